@@ -1,0 +1,46 @@
+const exitCodes = { failed: 1, invalid: 2, timeout: 3, lost: 4, cluster: 5, locked: 6 } as const;
+
+/** Why something did not succeed. Each code is one exit code of the CLI. */
+export type ErrorCode = keyof typeof exitCodes;
+
+export interface ErrorOptions {
+  /** Further lines for a person: what was seen, and the next move. */
+  details?: readonly string[] | undefined;
+  /** The exit code of the container or process that failed. */
+  exitCode?: number | undefined;
+  cause?: unknown;
+}
+
+/** Every expected failure. The message names the thing and the cause, and needs no stack trace. */
+export class KubestepError extends Error {
+  override readonly name: string = 'KubestepError';
+  readonly code: ErrorCode;
+  readonly details: readonly string[];
+  readonly exitCode: number | undefined;
+
+  constructor(code: ErrorCode, message: string, options: ErrorOptions = {}) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
+    this.code = code;
+    this.details = options.details ?? [];
+    this.exitCode = options.exitCode;
+  }
+}
+
+export function isErrorCode(code: unknown): code is ErrorCode {
+  return typeof code === 'string' && Object.hasOwn(exitCodes, code);
+}
+
+export function exitCodeOf(code: ErrorCode): number {
+  return exitCodes[code];
+}
+
+/** The text of anything that was thrown. */
+export function messageOf(thrown: unknown): string {
+  const message = (thrown as { message?: unknown } | null | undefined)?.message;
+  if (typeof message === 'string' && message !== '') return message;
+  try {
+    return String(thrown);
+  } catch {
+    return 'an error that has no text';
+  }
+}

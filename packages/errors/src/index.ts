@@ -1,0 +1,4 @@
+export { formatDuration, parseDuration } from './duration.ts';
+export { type ErrorCode, exitCodeOf, isErrorCode, KubestepError, messageOf } from './error.ts';
+export { didYouMean } from './suggest.ts';
+export { after, sleep } from './timer.ts';

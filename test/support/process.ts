@@ -1,0 +1,43 @@
+import { spawn } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const cliPath = `${root}dist/cli/kubestep.js`;
+
+/** Starts a program. `done` gives its exit code and output, and `printed` waits until it has printed a pattern. */
+export function start(command, args, { env = {}, cwd = root, input = '' } = {}) {
+  const child = spawn(command, args, { cwd, env: { ...process.env, ...env } });
+  const seen = { stdout: '', stderr: '', output: '' };
+  for (const stream of ['stdout', 'stderr']) {
+    child[stream].setEncoding('utf8').on('data', (text) => {
+      seen[stream] += text;
+      seen.output += text;
+      child.emit('printed');
+    });
+  }
+  child.stdin.on('error', () => {}).end(input);
+  const done = new Promise((resolve, reject) => {
+    child.on('error', reject).on('close', (code, signal) => resolve({ code, signal, ...seen }));
+  });
+  const printed = (pattern) =>
+    new Promise((resolve, reject) => {
+      const look = () => {
+        if (typeof pattern === 'string' ? seen.output.includes(pattern) : pattern.test(seen.output))
+          resolve(seen.output);
+      };
+      child.on('printed', look);
+      look();
+      done.then(() => reject(new Error(`ended without printing ${pattern}:\n${seen.output}`)), reject);
+    });
+  return { child, seen, done, printed };
+}
+
+export const startKubestep = (args, options) => start(process.execPath, [cliPath, ...args], options);
+export const kubestep = (args, options) => startKubestep(args, options).done;
+
+/** The events in the stdout of `--output json`. */
+export const eventsOf = ({ stdout }) =>
+  stdout
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
