@@ -1,0 +1,48 @@
+import type { RunEvent, RunMode } from '@kubestep/engine';
+import { defuse, plainLine, plainLines } from '../printable.ts';
+import { block, type Look } from './look.ts';
+import { labelOf, outcomeOf } from './wording.ts';
+
+const openings: Record<RunMode, string> = {
+  new: 'Starting run',
+  'carried-on': 'Carrying on run',
+  retried: 'Retrying run',
+  followed: 'Following run',
+  ended: 'Nothing runs now. This is the stored result of run',
+};
+
+/** The lines that an event leaves in the log. */
+export function eventLines(event: RunEvent, look: Look): string[] {
+  switch (event.type) {
+    case 'run-started': {
+      const { id, name, namespace } = event.run;
+      const steps = event.steps.filter((step) => step.index === undefined && !step.phase);
+      const done = steps.filter((step) => step.status === 'succeeded' || step.status === 'skipped').length;
+      const sofar = done > 0 && event.mode !== 'ended' ? `, with ${done} of ${steps.length} steps done` : '';
+      const where = namespace ? ` (namespace ${namespace})` : '';
+      return [look.colors.bold(defuse(plainLine(`${openings[event.mode]} ${id} of ${name}${where}${sofar}`)))];
+    }
+    case 'step-started': {
+      const what = event.attached ? 'was started earlier; attaching to it' : 'started';
+      const attempt = event.attempt > 1 ? ` (attempt ${event.attempt})` : '';
+      const items = event.items === undefined ? '' : ` with ${event.items} ${event.items === 1 ? 'item' : 'items'}`;
+      return block(look, 'running', `${labelOf(event)} ${what}${items}${attempt}`);
+    }
+    case 'step-progress': {
+      const about = event.step === undefined ? '' : `${labelOf({ ...event, step: event.step })}: `;
+      const paint = event.warning ? look.colors.yellow : look.colors.dim;
+      return plainLines(`${about}${event.message}`).map((line) =>
+        paint(defuse(`${event.warning ? '!' : '…'} ${line}`)),
+      );
+    }
+    case 'log': {
+      const source = event.source ? `/${plainLine(event.source)}` : '';
+      const prefix = look.colors.dim(defuse(`${labelOf(event)}${source} |`));
+      return plainLines(event.text.replace(/\r$/, '')).map((line) => `${prefix}${defuse(`| ${line}`).slice(1)}`);
+    }
+    case 'step-finished':
+      return block(look, event.status, outcomeOf(event));
+    case 'run-finished':
+      return [];
+  }
+}

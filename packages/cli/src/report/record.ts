@@ -1,0 +1,26 @@
+import type { Failure, RunInfo, RunResult, StepSummary } from '@kubestep/engine';
+import type { KubestepError } from '@kubestep/errors';
+import type { Board } from './board.ts';
+
+/** A run whose end this command did not see. `error` says why it could not start or go on. */
+export interface Unfinished extends Partial<RunInfo> {
+  status: 'unfinished';
+  error?: Failure;
+  steps: StepSummary[];
+}
+
+/** What the reports are made from. */
+export type RunRecord = RunResult | Unfinished;
+
+export function recordOf(board: Board, error?: KubestepError): RunRecord {
+  return (
+    board.result ?? {
+      ...board.run,
+      status: 'unfinished',
+      ...(error && { error: { code: error.code, message: error.message, details: [...error.details] } }),
+      steps: board.everything(),
+    }
+  );
+}
+
+export const unseenEnd = 'kubestep stopped before the run ended, so its result is unknown';
