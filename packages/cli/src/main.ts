@@ -1,44 +1,80 @@
 #!/usr/bin/env node
-import { exitCodeOf, KubestepError } from '@kubestep/errors';
+import { exitCodeOf, KubestepError, messageOf } from '@kubestep/errors';
 import { Command, CommanderError } from 'commander';
+import { commands, readCommandLine } from './command-line.ts';
+import { printable } from './printable.ts';
 
 declare const KUBESTEP_VERSION: string;
 
-/** Each is `commands/NAME.command.ts`, which is loaded only when it is used. */
-const commands: Record<string, string> = {
-  run: 'Run a workflow, or carry on its unfinished run',
-  validate: 'Check workflow files, with no cluster',
-  plan: 'Show what a run would do, and check it against the server',
-  status: 'Show or wait for the result of a run or a once step',
-  history: 'List the runs of a workflow',
-  cancel: 'Cancel the run under way',
-  resolve: 'Say how a lost step ended',
-  wait: 'Wait for a condition, as kubectl wait does',
-  'k8s-wait-for': 'Wait for Jobs, pods or a Service, as k8s-wait-for does',
-  watch: 'Print changes to objects, one JSON object a line',
-  init: 'Write a starter workflow',
-  rbac: 'Print the least Role that a workflow needs',
-  graph: 'Print the steps as a Mermaid graph',
-  manifest: 'Print a Job that runs a workflow inside the cluster',
-  schema: 'Print the JSON Schema of workflow files',
-};
+const exitCodes = `
+Exit codes:
+  0 success   1 failed   2 invalid   3 timeout   4 lost   5 cluster   6 locked`;
 
-const program = new Command('kubestep').version(KUBESTEP_VERSION).enablePositionalOptions().exitOverride();
-const wanted = process.argv.slice(2).find((word) => Object.hasOwn(commands, word));
-for (const [name, summary] of Object.entries(commands)) {
-  const command = program.command(name).description(summary);
-  if (name === wanted) (await import(`./commands/${name}.command.ts`)).define(command);
-}
+const complain = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : exitCodeOf('invalid');
-  } else if (error instanceof KubestepError) {
-    process.stderr.write(`${[error.message, ...error.details.map((line) => `  ${line}`)].join('\n')}\n`);
-    process.exitCode = exitCodeOf(error.code);
+async function dispatch(name: string | undefined, words: string[]): Promise<void> {
+  const program = new Command('kubestep')
+    .description('Crash-safe pipelines of Kubernetes Jobs')
+    .version(KUBESTEP_VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      outputError: (text) => complain(`${text.replace(/^error: /, '')}  See "kubestep ${name} --help".`),
+    });
+  if (name === undefined) {
+    for (const [other, summary] of Object.entries(commands)) program.command(other).description(summary);
+    program.addHelpText('after', exitCodes);
   } else {
-    throw error;
+    const { define } = await import(`./commands/${name}.command.ts`);
+    define(program.command(name).description(commands[name] ?? ''));
   }
+  await program.parseAsync(words, { from: 'user' });
 }
+
+/** Prints the error and gives the exit code. */
+function explain(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : exitCodeOf('invalid');
+  if (error instanceof KubestepError) {
+    complain([error.message, ...error.details.map((text) => text.replace(/^/gm, '  '))].join('\n'));
+    return exitCodeOf(error.code);
+  }
+  const trace = error instanceof Error && error.stack ? error.stack : messageOf(error);
+  complain(`kubestep ${KUBESTEP_VERSION} stopped on an unexpected error, from a bug in it or in a plugin:\n${trace}`);
+  return exitCodeOf('failed');
+}
+
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+
+async function main(): Promise<void> {
+  let command: string | undefined;
+  let unwritten: Error | undefined;
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') unwritten ??= error;
+  });
+  try {
+    const line = readCommandLine(process.argv.slice(2));
+    command = line.command;
+    await new Promise((resolve, reject) => {
+      // Node would otherwise exit 0 on a promise that nothing is left to settle.
+      process.once('beforeExit', () => reject(new Error('the command waits for something that can never happen')));
+      dispatch(command, line.words).then(resolve, reject);
+    });
+  } catch (error) {
+    process.exitCode = explain(error);
+  }
+
+  // A reader that has stalled must not make the process deaf to Ctrl-C.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.removeAllListeners(signal);
+  await flushed(process.stdout);
+  if (unwritten) {
+    complain(`cannot write the output: ${unwritten.message}`);
+    // The exit code of `run` is about the run alone.
+    if (command !== 'run') process.exitCode ||= exitCodeOf('failed');
+  }
+  await flushed(process.stderr);
+  // A plugin may have left a timer or a socket behind.
+  process.exit();
+}
+
+void main();

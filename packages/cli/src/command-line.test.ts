@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { readCommandLine } from './command-line.ts';
+
+const read = (line) => readCommandLine(line.split(' ').filter(Boolean));
+
+test.each([
+  ['run a.yaml', 'run', 'run a.yaml'],
+  ['run wait', 'run', 'run wait'],
+  ['-n run wait job/a', 'wait', 'wait -n run job/a'],
+  ['--context=plan -nshop --kubeconfig init status a', 'status', 'status --context=plan -nshop --kubeconfig init a'],
+  ['help run', 'run', 'run --help'],
+  ['help', undefined, '--help'],
+  ['-n shop --help', undefined, '--help'],
+  ['version', undefined, '--version'],
+])('"%s" chooses %s', (line, command, words) => {
+  expect(read(line)).toEqual({ command, words: words.split(' ') });
+});
+
+test.each([
+  ['rnu run', 'unknown command "rnu". Did you mean "run"?'],
+  ['help valdiate', 'Did you mean "validate"?'],
+  ['constructor', 'unknown command "constructor".'],
+  ['orders.yaml', 'Did you mean "kubestep run orders.yaml"?'],
+  ['--namspace=shop run', 'Did you mean "--namespace"?'],
+  ['--set=password=hunter2 run', '"--set" cannot come before the command.'],
+  ['--context', '--context needs a value.'],
+])('"%s" is refused', (line, message) => {
+  expect(() => read(line)).toThrow(
+    expect.objectContaining({ code: 'invalid', message: expect.stringContaining(message) }),
+  );
+});

@@ -1,0 +1,59 @@
+import { didYouMean, KubestepError } from '@kubestep/errors';
+
+/** Each is `commands/NAME.command.ts`, which is loaded only when it is used. */
+export const commands: Record<string, string> = {
+  run: 'Run a workflow, or carry on its unfinished run',
+  validate: 'Check workflow files, with no cluster',
+  plan: 'Show what a run would do, and check it against the server',
+  status: 'Show or wait for the result of a run or a once step',
+  history: 'List the runs of a workflow',
+  cancel: 'Cancel the run under way',
+  resolve: 'Say how a lost step ended',
+  wait: 'Wait for a condition, as kubectl wait does',
+  'k8s-wait-for': 'Wait for Jobs, pods or a Service, as k8s-wait-for does',
+  watch: 'Print changes to objects, one JSON object a line',
+  init: 'Write a starter workflow',
+  rbac: 'Print the least Role that a workflow needs',
+  graph: 'Print the steps as a Mermaid graph',
+  manifest: 'Print a Job that runs a workflow inside the cluster',
+  schema: 'Print the JSON Schema of workflow files',
+};
+
+export interface CommandLine {
+  /** Undefined when only the help or the version is asked for. */
+  command: string | undefined;
+  words: string[];
+}
+
+const flagBeforeItsValue = /^(-n|--namespace|--context|--kubeconfig)$/;
+const flagWithItsValue = /^(-n.|--(namespace|context|kubeconfig)=)/s;
+const ownFlags = ['-h', '--help', '-V', '--version'];
+
+/** Finds the command, and moves the cluster flags that kubectl allows in front of it to behind it. */
+export function readCommandLine(words: readonly string[]): CommandLine {
+  let at = 0;
+  for (let word = words[0]; word !== undefined; word = words[at]) {
+    if (flagBeforeItsValue.test(word)) at += 2;
+    else if (flagWithItsValue.test(word)) at += 1;
+    else break;
+  }
+  if (at > words.length) throw misuse(`${words.at(-1)} needs a value.`);
+  const [first, ...rest] = words.slice(at);
+  if (first === undefined) return { command: undefined, words: [] };
+  if (ownFlags.includes(first)) return { command: undefined, words: [first] };
+  if (first === 'version') return { command: undefined, words: ['--version'] };
+  if (first === 'help') return readCommandLine([...rest.slice(0, 1), '--help']);
+  if (Object.hasOwn(commands, first)) return { command: first, words: [first, ...words.slice(0, at), ...rest] };
+  if (first.startsWith('-')) {
+    const near = didYouMean(first.replace(/=.*/s, ''), [...ownFlags, '--namespace', '--context', '--kubeconfig']);
+    throw misuse(`"${first.replace(/=.*/s, '')}" cannot come before the command.${first.length > 2 ? near : ''}`);
+  }
+  const near = /\.(ya?ml|json)$/.test(first)
+    ? ` Did you mean "kubestep run ${first}"?`
+    : didYouMean(first, Object.keys(commands));
+  throw misuse(`unknown command "${first}".${near}`);
+}
+
+function misuse(message: string): KubestepError {
+  return new KubestepError('invalid', message, { details: ['See "kubestep --help".'] });
+}
