@@ -1,34 +1,48 @@
 import { defineConfig } from 'vitest/config';
+import { whyNoCluster } from './test/support/programs.ts';
+import { reportSkips } from './test/support/skips.ts';
 
 // Tests wait for events, so this limit only ends one that hangs.
 const patient = { testTimeout: 240_000, hookTimeout: 240_000, setupFiles: ['test/support/isolate.ts'] };
 const onCluster = { ...patient, globalSetup: ['test/support/start-cluster.ts'], maxConcurrency: 6 };
 
+const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
+const noOwnCluster = foreign ? 'the cluster of KUBESTEP_TEST_KUBECONFIG cannot be swapped or stopped' : whyNoCluster();
+const noCluster = foreign ? undefined : noOwnCluster && `${noOwnCluster}, and KUBESTEP_TEST_KUBECONFIG names no other`;
+
+/** `obstacle` says why a project cannot run on this machine. */
+const projects = [
+  { test: { ...patient, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
+  { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
+  {
+    obstacle: noCluster,
+    test: { ...onCluster, name: 'cluster', include: ['test/e2e/**/*.test.ts'], sequence: { groupOrder: 1 } },
+  },
+  {
+    obstacle: noOwnCluster,
+    test: { ...onCluster, name: 'oldest', include: ['test/e2e/**/*.jobs.test.ts'], sequence: { groupOrder: 2 } },
+  },
+  // These stop the API server, so nothing else may use that cluster meanwhile.
+  {
+    obstacle: noOwnCluster,
+    test: {
+      ...onCluster,
+      name: 'outage',
+      include: ['test/outage/**/*.test.ts'],
+      fileParallelism: false,
+      sequence: { groupOrder: 3 },
+    },
+  },
+];
+
+const leftOut = projects.flatMap(({ obstacle, test }) =>
+  obstacle ? [`${test.include} (${test.name}): ${obstacle}`] : [],
+);
+
 export default defineConfig({
   test: {
     maxWorkers: 3,
-    projects: [
-      { test: { ...patient, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
-      { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
-      { test: { ...onCluster, name: 'cluster', include: ['test/e2e/**/*.test.ts'], sequence: { groupOrder: 1 } } },
-      {
-        test: {
-          ...onCluster,
-          name: 'oldest',
-          include: ['test/e2e/**/*.jobs.test.ts'],
-          sequence: { groupOrder: 2 },
-        },
-      },
-      // These stop the API server, so nothing else may use that cluster meanwhile.
-      {
-        test: {
-          ...onCluster,
-          name: 'outage',
-          include: ['test/outage/**/*.test.ts'],
-          fileParallelism: false,
-          sequence: { groupOrder: 3 },
-        },
-      },
-    ],
+    reporters: ['default', reportSkips(leftOut)],
+    projects: projects.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
   },
 });

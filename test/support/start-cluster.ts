@@ -1,15 +1,18 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { condaPackage, postgresPackage } from './programs.ts';
 
 const script = fileURLToPath(new URL('../cluster/cluster', import.meta.url));
 const oldestVersion = '1.24.3';
 
 /** Starts the project's cluster. One that is already up is used and left up, which keeps reruns quick. */
-export default function setup(project) {
+export default async function setup(project) {
   const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
   if (foreign) {
-    project.provide('cluster', { own: false, kubeconfig: foreign, kubectl: 'kubectl' });
+    project.provide('cluster', { own: false, kubeconfig: resolve(foreign), kubectl: 'kubectl' });
     return undefined;
   }
   const port = Number(process.env.CLUSTER_PORT ?? 16443);
@@ -17,14 +20,27 @@ export default function setup(project) {
     project.name === 'oldest'
       ? { CLUSTER_PORT: String(port + 100), CLUSTER_K8S: oldestVersion }
       : { CLUSTER_PORT: String(port) };
-  const control = (...args) =>
-    execFileSync(script, args, { env: { ...process.env, ...settings }, stdio: ['ignore', 'pipe', 'inherit'] });
-  const exports = String(control('env'));
+  const env = { ...process.env, ...settings };
+  const control = (command) => String(execFileSync(script, [command], { env, stdio: ['ignore', 'pipe', 'inherit'] }));
+  const stop = control('state').trim() === 'up' ? undefined : await hold(env);
+  const exports = control('up');
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(exports)[1];
-  const wasUp = String(control('state')).trim() === 'up';
-  control('up');
   const kubectl = `${/PATH=([^:]+)/.exec(exports)[1]}/kubectl`;
   if (!existsSync(kubectl)) throw new Error(`the cluster script installed no ${kubectl}`);
+  // Here rather than on first use, where two test files could install it at once.
+  condaPackage(postgresPackage);
   project.provide('cluster', { own: true, kubeconfig, kubectl, script, settings });
-  return () => void (wasUp || control('down'));
+  return stop;
+}
+
+/** The holder is out of reach of Ctrl-C, and stops the cluster when this process ends, even by SIGKILL. */
+async function hold(env) {
+  const holder = spawn(script, ['hold'], { env, detached: true, stdio: ['pipe', 'pipe', 'inherit'] });
+  const ended = once(holder, 'exit');
+  const started = await Promise.race([once(holder.stdout, 'data').then(() => true), ended.then(() => false)]);
+  if (!started) throw new Error(`the test cluster on port ${env.CLUSTER_PORT} did not start`);
+  return async () => {
+    holder.stdin.end();
+    await ended;
+  };
 }

@@ -1,0 +1,67 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
+
+/** Rolls the library's declarations into one file, which needs only rxjs and Node's own types. */
+export function buildTypes(file) {
+  mkdirSync('.tools', { recursive: true });
+  const emitted = resolve(mkdtempSync('.tools/types-'));
+  try {
+    emitDeclarations(emitted);
+    rollUp(emitted, resolve(file));
+  } finally {
+    rmSync(emitted, { recursive: true });
+  }
+  const imported = readFileSync(file, 'utf8').matchAll(
+    /^(?:import|export) .*from '(.+)';$|\bimport\(["'](.+?)["']\)/gm,
+  );
+  const foreign = [...imported].map(([, a, b]) => a ?? b).filter((name) => !/^(rxjs$|node:)/.test(name));
+  if (foreign.length > 0) {
+    throw new Error(`${file} needs types from ${[...new Set(foreign)].join(', ')}, which users do not have`);
+  }
+}
+
+function emitDeclarations(folder) {
+  const compilerOptions = {
+    noEmit: false,
+    declaration: true,
+    emitDeclarationOnly: true,
+    rootDir: '../..',
+    outDir: '.',
+  };
+  const project = { extends: '../../tsconfig.base.json', compilerOptions, files: ['../../src/index.ts'] };
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(project));
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', folder], { stdio: 'inherit' });
+  for (const name of readdirSync(join(folder, 'packages'))) {
+    symlinkSync(resolve('packages', name, 'node_modules'), join(folder, 'packages', name, 'node_modules'), 'junction');
+  }
+}
+
+function rollUp(folder, file) {
+  const entry = join(folder, 'src/index.d.ts');
+  const compilerOptions = {
+    target: 'es2023',
+    module: 'preserve',
+    strict: true,
+    skipLibCheck: true,
+    types: ['node'],
+    paths: { '@kubestep/*': [join(folder, 'packages/*/src/index.d.ts')] },
+  };
+  const config = ExtractorConfig.prepare({
+    configObjectFullPath: undefined,
+    packageJsonFullPath: resolve('package.json'),
+    configObject: {
+      projectFolder: folder,
+      mainEntryPointFilePath: entry,
+      newlineKind: 'lf',
+      compiler: { overrideTsconfig: { compilerOptions, files: [entry] } },
+      dtsRollup: { enabled: true, untrimmedFilePath: file },
+      messages: { compilerMessageReporting: { default: { logLevel: 'error' } } },
+    },
+  });
+  const quiet = (message) => {
+    message.handled = message.logLevel !== 'error';
+  };
+  if (!Extractor.invoke(config, { messageCallback: quiet }).succeeded) throw new Error(`could not build ${file}`);
+}

@@ -1,0 +1,36 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export const onPath = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program]).status === 0;
+
+/** The folder of a conda-forge package such as `nodejs=20`, installed on first use. */
+export function condaPackage(spec) {
+  const prefix = `/var/tmp/kubestep-test-tools-${process.getuid()}/${spec.replace('=', '-')}`;
+  const marker = join(prefix, 'installed');
+  if (existsSync(marker)) return prefix;
+  const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  const { status, stderr } = spawnSync('micromamba', ['create', ...flags, spec], { encoding: 'utf8' });
+  if (status !== 0) throw new Error(`micromamba could not install ${spec}:\n${stderr}`);
+  writeFileSync(marker, '');
+  return prefix;
+}
+
+/** As `condaPackage`, and skips the test on a machine with no micromamba. */
+export function condaPackageOrSkip(context, spec) {
+  if (!onPath('micromamba')) context.skip(`it needs micromamba, to install ${spec}`);
+  return condaPackage(spec);
+}
+
+export const postgresPackage = 'postgresql=15';
+
+export function whyNoCluster() {
+  if (process.platform !== 'linux') return 'the test cluster needs Linux';
+  if (process.getuid() !== 0) return 'the test cluster needs root';
+  if (!onPath('apt-get')) return 'the test cluster needs Debian';
+  if (!onPath('micromamba')) return 'the test cluster needs micromamba';
+  if (spawnSync('unshare', ['--net', '--mount', '--pid', '--fork', 'true']).status !== 0) {
+    return 'the test cluster needs the right to create namespaces, which an unprivileged container lacks';
+  }
+  return undefined;
+}

@@ -1,0 +1,18 @@
+/** A vitest reporter that lists what did not run and why. With CI=true, any of that fails the run. */
+export function reportSkips(leftOut) {
+  return {
+    onTestRunEnd(modules, _errors, ending) {
+      const reasonOf = (test) => test.result().note ?? 'this machine or cluster cannot run it';
+      const skipped = modules
+        .filter((module) => module.state() !== 'failed' && !module.project.globalConfig.testNamePattern)
+        .flatMap((module) => [...module.children.allTests('skipped')])
+        .map((test) => `${test.module.relativeModuleId} > ${test.fullName}: ${reasonOf(test)}`);
+      const all = [...leftOut, ...skipped];
+      if (all.length === 0 || ending === 'interrupted') return;
+      console.error(`Skipped:\n${all.map((line) => `  ${line}\n`).join('')}`);
+      if (process.env.CI !== 'true') return;
+      console.error('With CI=true nothing may be skipped, so this run fails.');
+      process.exitCode = 1;
+    },
+  };
+}
