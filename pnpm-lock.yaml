@@ -186,6 +186,9 @@ importers:
       rxjs:
         specifier: ^7.8.2
         version: 7.8.2
+      socks:
+        specifier: ^2.8.11
+        version: 2.8.11
       yaml:
         specifier: ^2.9.1
         version: 2.9.1
