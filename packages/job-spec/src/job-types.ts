@@ -1,0 +1,64 @@
+// The fields that kubestep reads or writes. Objects stay raw JSON, so all others pass through.
+
+export type EnvVar = {
+  name: string;
+  value?: string;
+  valueFrom?: { secretKeyRef?: KeyReference; configMapKeyRef?: KeyReference };
+};
+
+export type Reference = { name: string; optional?: boolean };
+export type KeyReference = Reference & { key: string };
+
+export type Container = {
+  name: string;
+  image?: string;
+  command?: string[];
+  args?: string[];
+  env?: EnvVar[];
+  envFrom?: { secretRef?: Reference; configMapRef?: Reference }[];
+  workingDir?: string;
+  volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
+  ports?: { hostPort?: number }[];
+  terminationMessagePath?: string;
+  terminationMessagePolicy?: string;
+};
+
+export type Volume = {
+  name: string;
+  secret?: { secretName: string; optional?: boolean };
+  configMap?: Reference & { items?: { key: string; path: string; mode: number }[] };
+  persistentVolumeClaim?: { claimName: string };
+  emptyDir?: Record<string, never>;
+};
+
+export type Metadata = {
+  name?: string;
+  namespace?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+};
+
+export type PodSpec = {
+  containers: Container[];
+  initContainers?: Container[];
+  volumes?: Volume[];
+  restartPolicy?: string;
+  serviceAccountName?: string;
+  imagePullSecrets?: Reference[];
+  terminationGracePeriodSeconds?: number;
+};
+
+export type JobSpec = {
+  template: { metadata?: Metadata; spec: PodSpec };
+  backoffLimit?: number;
+  backoffLimitPerIndex?: number;
+  completions?: number;
+  parallelism?: number;
+  podFailurePolicy?: { rules?: { action: string }[] };
+  suspend?: boolean;
+  managedBy?: string;
+  activeDeadlineSeconds?: number;
+  ttlSecondsAfterFinished?: number;
+};
+
+export type JobManifest = { metadata: Metadata; spec: JobSpec };

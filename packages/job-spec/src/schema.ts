@@ -1,0 +1,79 @@
+import type { Json } from '@kubestep/engine';
+import { parseDuration } from '@kubestep/errors';
+import { z } from 'zod';
+
+/** Linux refuses one argument of 128 KiB or more, and a script travels as one. */
+export const scriptBytes = 120 * 1024;
+
+export const jsonMap = z.record(z.string(), z.unknown()) as unknown as z.ZodType<Record<string, Json>>;
+
+export const durationText = z
+  .string()
+  .refine((text) => parseDuration(text) !== undefined, 'must be a duration with a unit, such as 90s or 1h30m');
+
+const text = z.string().refine((value) => !value.includes('\0'), 'cannot hold a NUL character');
+const name = z.string().min(1);
+const textMap = z.record(z.string(), text);
+const envEntry = z.strictObject({ name, value: text.optional(), valueFrom: jsonMap.optional() });
+
+const fields = z.strictObject({
+  image: name.optional().describe('The container image. Required unless `from` or `manifest` gives one.'),
+  script: text
+    .refine(
+      (script) => Buffer.byteLength(script) <= scriptBytes,
+      `is over the limit of ${scriptBytes / 1024} KiB for a script. Ship it with "files" instead`,
+    )
+    .optional()
+    .describe('A shell script, run by `sh -e`. Pass values to it through `env`.'),
+  command: z.array(text).min(1).optional().describe('The program and its arguments. It must exit non-zero on SIGTERM.'),
+  args: z.array(text).optional().describe("Arguments for `command`, or for the image's entrypoint."),
+  env: z
+    .union([textMap, z.array(envEntry)], { error: "must be a map of names to text, or Kubernetes' list of variables" })
+    .optional()
+    .describe("Environment variables: a map, or Kubernetes' list."),
+  envFrom: z.array(jsonMap).optional().describe('Secrets and ConfigMaps to take variables from. Layers add up.'),
+  resources: jsonMap.optional().describe('CPU and memory requests and limits.'),
+  serviceAccountName: name.optional().describe('The service account of the pod.'),
+  volumes: z.array(jsonMap).optional().describe('Volumes of the pod.'),
+  volumeMounts: z.array(jsonMap).optional().describe("Mounts of the step's container."),
+  workingDir: name.optional().describe('The folder that the container starts in.'),
+  imagePullSecrets: z.array(z.strictObject({ name })).optional().describe('Secrets for pulling the image.'),
+  labels: textMap.optional().describe('Labels for the Job and its pods.'),
+  annotations: textMap.optional().describe('Annotations for the Job and its pods.'),
+  files: z
+    .record(z.string(), name)
+    .refine((files) => Object.keys(files).every((path) => /^\/./.test(path)), 'keys must be absolute paths in the pod')
+    .optional()
+    .describe('Local files or folders to ship, by their path in the pod.'),
+  from: z
+    .string()
+    .regex(/^[\w.]+\/[^/]+$/, 'must be deployment/NAME, statefulset/NAME or cronjob/NAME')
+    .optional()
+    .describe('A Deployment, StatefulSet or CronJob whose pod is the base.'),
+  manifest: z
+    .union([name, jsonMap], { error: 'must be a path or a Job' })
+    .optional()
+    .describe('A Job as the base: a path, or inline.'),
+  container: name.optional().describe("The step's own container, where the base has several."),
+  jobSpec: jsonMap.optional().describe("Merged last into the Job's `spec`."),
+  startTimeout: durationText.optional().describe('How long the Job may be unable to start. 2m unless given.'),
+  doneOn: z
+    .enum(['exit', 'complete'])
+    .optional()
+    .describe("Judge the step by its container's exit, or by the Job's conditions."),
+});
+
+export type JobConfig = z.output<typeof fields>;
+
+export const jobSchema = fields
+  .superRefine((config, context) => {
+    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+    if (config.script !== undefined && config.command) refuse('command', 'cannot go with "script". Keep one of them');
+    if (config.script !== undefined && config.args)
+      refuse('args', 'cannot go with "script". Pass values through "env"');
+    if (config.from && config.manifest) refuse('manifest', 'cannot go with "from". A Job has one base');
+    if (!config.image && !config.from && !config.manifest && !config.jobSpec?.template) {
+      context.addIssue({ code: 'custom', message: 'needs "image", or a base in "from" or "manifest"' });
+    }
+  })
+  .describe('Runs a Kubernetes Job.');
