@@ -144,6 +144,9 @@ importers:
       '@marcbachmann/cel-js':
         specifier: ^8.0.0
         version: 8.0.0
+      import-meta-resolve:
+        specifier: ^4.2.0
+        version: 4.2.0
       rxjs:
         specifier: ^7.8.2
         version: 7.8.2
@@ -1075,6 +1078,9 @@ packages:
   import-lazy@4.0.0:
     resolution: {integrity: sha512-rKtvo6a868b5Hu3heneU+L4yEQ4jYKLtjpnPeUdK7h0yzXGmyBTypknlkCvHFBqfX9YlorEiMM6Dnq/5atfHkw==}
     engines: {node: '>=8'}
+
+  import-meta-resolve@4.2.0:
+    resolution: {integrity: sha512-Iqv2fzaTQN28s/FwZAoFq0ZSs/7hMAHJVX+w8PZl3cY19Pxk6jFFalxQoIfW2826i/fDLXv8IiEZRIT0lDuWcg==}
 
   ip-address@10.7.8:
     resolution: {integrity: sha512-+8FnKCMojco38ZaIPeXH3tuGvPugGeu9qn3047/yst8m7wfd4B9H4rXTi9rD3hRTIQqYEj8EAea0MpBHR0m6Lg==}
@@ -2227,6 +2233,8 @@ snapshots:
   hpagent@1.2.0: {}
 
   import-lazy@4.0.0: {}
+
+  import-meta-resolve@4.2.0: {}
 
   ip-address@10.7.8: {}
 
