@@ -63,8 +63,11 @@ export interface PreparedBody {
   retry: RetryPolicy;
   /** The config for one attempt: expressions put in, `defaults` merged, and passed through the schema. */
   resolve(scope: Scope): Promise<ResolvedConfig>;
-  /** The same before the run, with stand-ins at the `unknown` places. */
-  preview(scope: EarlyScope): Promise<ResolvedConfig & { unknown: ConfigPath[] }>;
+  /**
+   * The same before the run, with stand-ins at the `unknown` places. One that the schema rejects is left out.
+   * `raw` is true if the schema cannot do without it: the config is then merged, but has not passed the schema.
+   */
+  preview(scope: EarlyScope): Promise<ResolvedConfig & { unknown: ConfigPath[]; raw: boolean }>;
   /** A message as the loader words one: file, line, column and an excerpt for that place in the config. */
   describe(message: string, path?: ConfigPath): string;
 }

@@ -1,0 +1,167 @@
+import { Composer, type CST, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type YAMLMap } from 'yaml';
+import { formatBytes, limits } from '../limits.ts';
+import { Problem, type Problems } from './problems.ts';
+import { quote, type Source, type Span } from './span.ts';
+import { type Entry, isEmpty, type Node, plainValue } from './tree.ts';
+import { explainSyntaxError, strayCharacter } from './yaml-errors.ts';
+
+const tooDeep = `maps and lists are nested deeper than the limit of ${limits.nesting}`;
+const standardTag = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/;
+
+/** The documents of a file that are not empty, or undefined if it is not YAML. */
+export function parseDocuments(source: Source, problems: Problems): Node[] | undefined {
+  return problems.attempt(() => {
+    const stray = strayCharacter(source);
+    if (stray) throw stray;
+    // The library's own check for repeated keys takes quadratic time.
+    const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false });
+    const documents = [...composer.compose(tokens(source))];
+    const errors = documents.flatMap((document) => document.errors);
+    if (errors.length > 0) {
+      problems.addAll(explainSyntaxError(errors, source));
+      return undefined;
+    }
+    const builder = new TreeBuilder(source, problems);
+    return documents.map(({ contents }) => builder.document(contents)).filter((node) => !isEmpty(node));
+  });
+}
+
+/** The only document of a file. An empty file gives an empty scalar. */
+export function parseDocument(source: Source, problems: Problems): Node | undefined {
+  const documents = parseDocuments(source, problems);
+  if (!documents) return undefined;
+  const [first, second] = documents;
+  if (second) problems.add(second.span, 'a second YAML document starts here, and the file must hold only one');
+  return first ?? { type: 'scalar', span: source.span(0), value: null, text: '' };
+}
+
+// Depth is checked token by token, because the composer recurses, and deep input aborts the whole process.
+function* tokens(source: Source): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(source.text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > limits.nesting + 2) throw new Problem(source.span(parser.offset - 1), tooDeep);
+  }
+  yield* parser.end();
+}
+
+interface Weight {
+  values: number;
+  bytes: number;
+  depth: number;
+}
+
+class TreeBuilder {
+  readonly #source: Source;
+  readonly #problems: Problems;
+  readonly #anchors = new Map<string, Node>();
+  readonly #weights = new Map<Node, Weight>();
+  readonly #total = { values: 0, bytes: 0 };
+
+  constructor(source: Source, problems: Problems) {
+    this.#source = source;
+    this.#problems = problems;
+  }
+
+  document(contents: ParsedNode | null): Node {
+    this.#anchors.clear();
+    return this.#build(contents, this.#source.span(0), 0);
+  }
+
+  #build(yaml: ParsedNode | null, near: Span, depth: number): Node {
+    if (!yaml) return { type: 'scalar', span: near, value: null, text: '' };
+    // The map that `[a: b]` implies may have no range.
+    const [start, end] = yaml.range ?? [near.start, near.end];
+    const span = end > start ? this.#source.span(start, end) : near;
+    if (isAlias(yaml)) return this.#alias(yaml.source, span, depth);
+    if (yaml.tag && !standardTag.test(yaml.tag)) {
+      const tag = this.#source.span(Math.max(0, this.#source.text.lastIndexOf('!', start)), end);
+      throw new Problem(tag, 'YAML reads a value that starts with "!" as a tag. Put the value in quotes.');
+    }
+    let node: Node;
+    if (isScalar(yaml)) {
+      const text = String(yaml.value ?? '');
+      const typed = yaml.tag ? !yaml.tag.endsWith(':str') : yaml.type === 'PLAIN';
+      node = { type: 'scalar', span, text, value: typed ? plainValue(text) : text };
+      this.#count({ values: 1, bytes: text.length, depth: 0 }, span, depth);
+    } else {
+      this.#count({ values: 1, bytes: 0, depth: 1 }, span, depth);
+      node = isSeq(yaml)
+        ? { type: 'list', span, items: yaml.items.map((item) => this.#build(item, span, depth + 1)) }
+        : { type: 'map', span, entries: this.#entries(yaml, span, depth + 1) };
+    }
+    if (yaml.anchor) this.#anchors.set(yaml.anchor, node);
+    return node;
+  }
+
+  #alias(name: string, span: Span, depth: number): Node {
+    const node = this.#anchors.get(name);
+    if (!node) {
+      throw new Problem(
+        span,
+        'this alias has no anchor that ends above it. For text that starts with "*", use quotes.',
+      );
+    }
+    this.#count(this.#weigh(node), span, depth);
+    return node;
+  }
+
+  #entries(map: YAMLMap.Parsed, span: Span, depth: number): Map<string, Entry> {
+    const entries = new Map<string, Entry>();
+    const written = new Map<string, Span>();
+    for (const pair of map.items) {
+      const key = this.#build(pair.key, span, depth);
+      if (key.type !== 'scalar') {
+        throw new Problem(span, 'a key must be text. An expression is written ${{ … }}, and "{{ … }}" needs quotes.');
+      }
+      const value = this.#build(pair.value, key.span, depth);
+      const earlier = written.get(key.text);
+      if (earlier) {
+        const name = this.#source.confidential ? 'this key' : `the key ${quote(key.text)}`;
+        const hint = key.text === '<<' ? '. To merge several maps, write <<: [*a, *b].' : '';
+        this.#problems.add(
+          key.span,
+          `${name} is repeated from line ${this.#source.position(earlier.start).line}${hint}`,
+        );
+      } else if (key.text === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
+        this.#merge(entries, value, key.span);
+      } else {
+        entries.set(key.text, { key: key.span, value });
+      }
+      written.set(key.text, earlier ?? key.span);
+    }
+    return entries;
+  }
+
+  #merge(entries: Map<string, Entry>, value: Node, key: Span): void {
+    for (const merged of value.type === 'list' ? value.items : [value]) {
+      if (merged.type !== 'map') throw new Problem(key, '"<<" merges a map, or a list of maps');
+      for (const [name, entry] of merged.entries) if (!entries.has(name)) entries.set(name, entry);
+    }
+  }
+
+  #weigh(node: Node): Weight {
+    if (node.type === 'scalar') return { values: 1, bytes: node.text.length, depth: 0 };
+    let weight = this.#weights.get(node);
+    if (weight) return weight;
+    weight = { values: 1, bytes: 0, depth: 1 };
+    for (const [key, entry] of node.type === 'list' ? node.items.entries() : node.entries) {
+      const inner = this.#weigh('key' in entry ? entry.value : entry);
+      weight.values += inner.values;
+      weight.bytes += inner.bytes + String(key).length;
+      weight.depth = Math.max(weight.depth, inner.depth + 1);
+    }
+    this.#weights.set(node, weight);
+    return weight;
+  }
+
+  #count(weight: Weight, span: Span, depth: number): void {
+    this.#total.values += weight.values;
+    this.#total.bytes += weight.bytes;
+    if (depth + weight.depth > limits.nesting) throw new Problem(span, tooDeep);
+    if (this.#total.values > limits.expandedValues || this.#total.bytes > limits.expandedBytes) {
+      const limit = `${limits.expandedValues} values or ${formatBytes(limits.expandedBytes)}`;
+      throw new Problem(span, `with its aliases expanded, the file is past the limit of ${limit}`);
+    }
+  }
+}
