@@ -1,0 +1,52 @@
+import { describeJob, jobFailure } from '../jobs/job-status.ts';
+import { describePod } from '../jobs/pod-status.ts';
+import { conditionsOf, isJob, isPod, type KubeObject, type StatusCondition } from '../objects.ts';
+import { absent, type Condition, met, never, pending } from './condition.ts';
+import { hasEnded, isDoomed, jobFinished } from './outcome.ts';
+
+const same = (a: unknown, b: string): boolean => String(a).toLowerCase() === b.toLowerCase();
+
+export const unobserved = pending('has a change that its controller has not seen yet');
+
+/** True if the status, or this condition in it, was written for an older spec. */
+export function isStale(object: KubeObject, condition?: StatusCondition): boolean {
+  const status = object.status as { observedGeneration?: unknown } | null | undefined;
+  const observed = condition?.observedGeneration ?? status?.observedGeneration;
+  return typeof observed === 'number' && observed < (object.metadata.generation ?? 0);
+}
+
+export function describeCondition({ type, status, reason, message }: StatusCondition): string {
+  const why = message || reason;
+  return `has ${type}=${status}${why ? ` (${why})` : ''}`;
+}
+
+/** Met when `status.conditions` has this type with this value, ignoring case, for the object's present spec. */
+export function hasCondition(type: string, value = 'True'): Condition {
+  return (object) => {
+    if (!object) return absent;
+    const all = conditionsOf(object);
+    const found = all.find((condition) => same(condition.type, type));
+    const matches = found !== undefined && same(found.status, value);
+    if (matches && (hasEnded(object) || !isStale(object, found))) return met(describeCondition(found));
+    // A pod's other conditions can trail its phase.
+    if (hasEnded(object) && (isJob(object) || (same(value, 'True') && /^(containers)?ready$/i.test(type)))) {
+      const wanted = same(value, 'True') ? type : `${type}=${value}`;
+      return never(
+        same(type, 'Complete')
+          ? jobFinished(object).reason
+          : `will never be ${wanted}: it has ${jobFinished(object).reason}`,
+      );
+    }
+    if (isJob(object)) {
+      return isDoomed(object) && same(type, 'Complete') && same(value, 'True')
+        ? never(jobFailure(object))
+        : pending(describeJob(object));
+    }
+    if (isStale(object, found)) return unobserved;
+    if (isPod(object) && /^(containers)?ready$/i.test(type)) return pending(describePod(object));
+    if (found) return pending(describeCondition(found));
+    return pending(
+      `has no condition ${type}${all.length > 0 ? `, only ${all.map((one) => one.type).join(', ')}` : ''}`,
+    );
+  };
+}

@@ -1,0 +1,27 @@
+import { conditionsOf, type KubeObject, trueCondition } from '../../objects.ts';
+import { type Lookup, met, never, pending, type Verdict } from '../condition.ts';
+import { unobserved } from '../has-condition.ts';
+import type { Raw, V1Deployment } from './raw.ts';
+import { count, isUnobserved, scaledToZero, shortfall } from './workload.ts';
+
+export function deploymentReady(deployment: Raw<V1Deployment>, lookup?: Lookup): Verdict {
+  if (isUnobserved(deployment)) return unobserved;
+  const { metadata, spec, status = {} } = deployment;
+  const wanted = spec?.replicas ?? 1;
+  const owns = ({ metadata: pod }: KubeObject): boolean =>
+    pod.ownerReferences?.some(
+      ({ kind, name }) => kind === 'ReplicaSet' && name.startsWith(metadata.name.slice(0, 200)),
+    ) ?? false;
+  if (wanted === 0) return scaledToZero(deployment, owns, lookup);
+  const short = shortfall(wanted, status.replicas ?? 0, {
+    updated: status.updatedReplicas,
+    ready: status.readyReplicas,
+    available: status.availableReplicas,
+  });
+  if (!short) return met(`has ${count(wanted, 'replica')} ready`);
+  if (conditionsOf(deployment).some(({ reason }) => reason === 'ProgressDeadlineExceeded')) {
+    return never(`passed its progress deadline, and ${short}`);
+  }
+  const failure = trueCondition(deployment, 'ReplicaFailure');
+  return pending(`${short}${failure ? `: ${failure.message}` : spec?.paused ? ', and is paused' : ''}`);
+}

@@ -1,0 +1,107 @@
+import { KubestepError } from '@kubestep/errors';
+import { credentialsOfKubeConfig, type KubeConfigLike, profileOfKubeConfig } from './client-node.ts';
+import { CredentialCache, type CredentialSource, credentialsOf } from './credentials.ts';
+import { Health } from './health.ts';
+import type { UserEntry } from './kubeconfig.ts';
+import { type ConnectOptions, loadProfile, type Overrides, type Profile } from './profile.ts';
+import { Sockets } from './sockets.ts';
+
+/** A handle on one cluster. It holds nothing that must be closed, and printing it shows no credentials. */
+export interface Cluster {
+  readonly server: string;
+  /** The context's namespace, or the pod's own inside a cluster. */
+  readonly namespace: string;
+}
+
+export interface Connection {
+  readonly url: URL;
+  readonly headers: Record<string, string | string[]>;
+  readonly credentials: CredentialCache;
+  readonly sockets: Sockets;
+  readonly health: Health;
+}
+
+const connections = new WeakMap<Cluster, Connection>();
+
+/**
+ * Finds the cluster as kubectl does, or takes a KubeConfig of @kubernetes/client-node.
+ * Nothing touches the network or runs a credential plugin until the first use.
+ *
+ * @example const cluster = connect({ context: 'staging' });
+ */
+export function connect(source: ConnectOptions | KubeConfigLike = {}): Cluster {
+  if (!('applyToHTTPSOptions' in source)) return connectWith(source, {});
+  const profile = profileOfKubeConfig(source);
+  return open(
+    profile,
+    profile.user.exec ? (signal) => credentialsOf(profile, signal) : credentialsOfKubeConfig(source),
+  );
+}
+
+export function connectWith(options: ConnectOptions, overrides: Overrides): Cluster {
+  const profile = loadProfile(options, overrides);
+  let uses = 0;
+  // Logging in again rewrites the kubeconfig. Another server's credentials must never be sent to this one.
+  const latest = (): Profile => {
+    try {
+      const reloaded = uses++ === 0 ? profile : loadProfile({ ...options, context: profile.context }, overrides);
+      return reloaded.cluster.server === profile.cluster.server ? reloaded : profile;
+    } catch {
+      return profile;
+    }
+  };
+  return open(profile, (signal) => credentialsOf(latest(), signal));
+}
+
+function open(profile: Profile, source: CredentialSource): Cluster {
+  const text = String(profile.cluster.server ?? '');
+  const address = text.includes('://') ? text : `https://${text}`;
+  if (!/^https?:/.test(address) || !URL.canParse(address)) {
+    throw new KubestepError('cluster', "the kubeconfig's cluster has no server that is an http or https URL");
+  }
+  const url = new URL(address);
+  const cluster = Object.freeze({
+    server: url.origin + url.pathname.replace(/\/+$/, ''),
+    namespace: profile.namespace,
+  });
+  const anonymous = async () => ({ expires: Infinity });
+  connections.set(cluster, {
+    url,
+    headers: { accept: 'application/json, */*', 'user-agent': 'kubestep', ...impersonation(profile.user) },
+    // Like kubectl, never send credentials in the clear.
+    credentials: new CredentialCache(url.protocol === 'https:' ? source : anonymous),
+    sockets: new Sockets(url, profile.cluster),
+    health: new Health(),
+  });
+  return cluster;
+}
+
+function impersonation(user: UserEntry): Connection['headers'] {
+  const headers: Connection['headers'] = {};
+  if (user.as) headers['impersonate-user'] = user.as;
+  if (user['as-uid']) headers['impersonate-uid'] = user['as-uid'];
+  if (user['as-groups']?.length) headers['impersonate-group'] = user['as-groups'];
+  for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
+  }
+  return headers;
+}
+
+export function connectionOf(cluster: Cluster): Connection {
+  const connection = connections.get(cluster);
+  if (!connection) throw new KubestepError('invalid', 'the cluster must be a value that connect() returned');
+  return connection;
+}
+
+/** Why the server cannot be used just now, or undefined if its last answer was a good one. */
+export const lastTrouble = (cluster: Cluster): string | undefined => connectionOf(cluster).health.trouble;
+
+/** State that belongs to one cluster, made on first use. */
+export function perCluster<T>(create: () => T): (cluster: Cluster) => T {
+  const values = new WeakMap<Cluster, T>();
+  return (cluster) => {
+    const value = values.get(cluster) ?? create();
+    values.set(cluster, value);
+    return value;
+  };
+}

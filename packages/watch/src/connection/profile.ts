@@ -1,0 +1,81 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { didYouMean, KubestepError } from '@kubestep/errors';
+import { type ClusterEntry, loadKubeconfig, type UserEntry } from './kubeconfig.ts';
+
+export interface ConnectOptions {
+  /** Used instead of KUBECONFIG and ~/.kube/config. */
+  kubeconfig?: string | undefined;
+  /** Used instead of the current context. */
+  context?: string | undefined;
+}
+
+/** What kubectl's other connection flags change. */
+export interface Overrides {
+  clusterName?: string | undefined;
+  userName?: string | undefined;
+  cluster?: ClusterEntry;
+  user?: UserEntry;
+}
+
+/** One server and one identity. */
+export interface Profile {
+  context?: string | undefined;
+  cluster: ClusterEntry;
+  user: UserEntry;
+  namespace: string;
+}
+
+const serviceAccount = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+export function loadProfile(options: ConnectOptions, overrides: Overrides = {}): Profile {
+  const config = loadKubeconfig(options.kubeconfig);
+  const pick = <T>(what: string, entries: Map<string, T>, name: string | undefined): T | undefined => {
+    if (!name || entries.has(String(name))) return name ? entries.get(String(name)) : undefined;
+    const hint = didYouMean(String(name), entries.keys());
+    throw new KubestepError('cluster', `there is no ${what} "${name}" in ${config.paths.join(', ')}.${hint}`);
+  };
+  const context = pick('context', config.contexts, options.context || config.currentContext);
+  const cluster = pick('cluster', config.clusters, overrides.clusterName ?? context?.cluster);
+  // kubectl accepts a context whose user is not defined, and sends no credentials.
+  const user = pick('user', config.users, overrides.userName) ?? config.users.get(String(context?.user));
+  const pod = podProfile();
+  const base = cluster || overrides.cluster?.server ? { cluster, user } : pod;
+  if (!base) {
+    const found = config.contexts.size > 0;
+    throw new KubestepError(
+      'cluster',
+      `${found ? 'no current context is set in' : 'no kubeconfig with a cluster was found at'} ${config.paths.join(', ')}`,
+      { details: [found ? 'Choose one with --context.' : 'Set KUBECONFIG or pass --kubeconfig.'] },
+    );
+  }
+  const trust = overrides.cluster?.['insecure-skip-tls-verify'] || overrides.cluster?.['certificate-authority'];
+  const noTrust = { 'certificate-authority': undefined, 'certificate-authority-data': undefined };
+  const noToken = { tokenFile: undefined, exec: undefined };
+  return {
+    cluster: {
+      ...base.cluster,
+      ...(trust ? { ...noTrust, 'insecure-skip-tls-verify': false } : {}),
+      ...given(overrides.cluster),
+    },
+    user: { ...base.user, ...(overrides.user?.token ? noToken : {}), ...given(overrides.user) },
+    context: options.context || config.currentContext,
+    namespace: String(context?.namespace || pod?.namespace || 'default'),
+  };
+}
+
+const given = (fields: object = {}): object =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+
+function podProfile(): Profile | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE } = process.env;
+  if (!host || !port || !existsSync(`${serviceAccount}/token`)) return undefined;
+  const namespaceFile = `${serviceAccount}/namespace`;
+  return {
+    cluster: {
+      server: `https://${host.includes(':') ? `[${host}]` : host}:${port}`,
+      'certificate-authority': `${serviceAccount}/ca.crt`,
+    },
+    user: { tokenFile: `${serviceAccount}/token` },
+    namespace: POD_NAMESPACE || (existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : 'default'),
+  };
+}

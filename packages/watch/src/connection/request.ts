@@ -1,0 +1,84 @@
+import { sleep } from '@kubestep/errors';
+import { withController } from './abort.ts';
+import { ApiError, isTransient } from './api-error.ts';
+import { backoff } from './backoff.ts';
+import { type Cluster, connectionOf } from './cluster.ts';
+import { exchange, hedgedRead, type Reply } from './exchange.ts';
+import { type Call, noteFailure } from './send.ts';
+
+export interface RequestOptions extends Call {
+  /** When it aborts, the request rejects with its reason. */
+  signal?: AbortSignal | undefined;
+  /** False tries once. */
+  retry?: boolean | undefined;
+  /** Told of each failure that will be retried. */
+  onRetry?: ((error: ApiError) => void) | undefined;
+}
+
+// Leaves room for starting and ending the process within the promised 15 s.
+export const firstAnswerLimit = 12_000;
+const writePatience = 10_000;
+
+/** Sends raw JSON, and rides out connection errors, silence, 429 and 5xx until the signal aborts. */
+export function request<T = unknown>(cluster: Cluster, options: RequestOptions): Promise<Reply<T>> {
+  return withController(options.signal, async (controller) => {
+    const { health, sockets } = connectionOf(cluster);
+    const { signal } = controller;
+    let uncertain = false;
+    const giveUp = (): void => {
+      if (health.everAnswered) return;
+      controller.abort(Object.assign(neverAnswered(cluster), { uncertain }));
+    };
+    const firstAnswer = health.everAnswered ? undefined : setTimeout(giveUp, firstAnswerLimit);
+    try {
+      for (let failures = 0; ; failures++) {
+        const before: boolean = uncertain;
+        const start = performance.now();
+        uncertain = true;
+        try {
+          return (await tryOnce(cluster, options, signal)) as Reply<T>;
+        } catch (error) {
+          // A caller with a short deadline of its own must not meet the same dead sockets on its next call.
+          if (signal.aborted && performance.now() - start > 1000) sockets.dropIdle();
+          if (signal.aborted || !(error instanceof ApiError)) throw error;
+          error.uncertain ||= before;
+          uncertain = error.uncertain;
+          if (!isTransient(error)) throw error;
+          noteFailure(cluster, error);
+          if (options.retry === false) throw error;
+          options.onRetry?.(error);
+          await sleep(backoff(failures, error.retryAfter), signal);
+        }
+      }
+    } finally {
+      clearTimeout(firstAnswer);
+    }
+  });
+}
+
+async function tryOnce(cluster: Cluster, options: RequestOptions, signal: AbortSignal): Promise<Reply> {
+  signal.throwIfAborted();
+  if (options.method === 'GET' && options.retry !== false) return hedgedRead(cluster, options, signal);
+  const { health } = connectionOf(cluster);
+  try {
+    const patience = writePatience * 2 ** Math.min(health.silentWrites, 3);
+    const reply = await exchange(cluster, options, { patience, signal });
+    if (options.method !== 'GET') health.silentWrites = 0;
+    return reply;
+  } catch (error) {
+    if (error instanceof ApiError && error.reason === 'Silent') health.silentWrites++;
+    throw error;
+  }
+}
+
+/** The error for a cluster that has not answered once. */
+export function neverAnswered(cluster: Cluster): ApiError {
+  const { health, credentials } = connectionOf(cluster);
+  const cause = credentials.fetching ? 'the credential plugin gave no answer' : health.trouble;
+  return new ApiError(cause ?? `no answer from ${cluster.server}`, {
+    reason: 'Unreachable',
+    transient: false,
+    uncertain: false,
+    details: ['Check the kubeconfig and its context, and that the cluster is up.'],
+  });
+}

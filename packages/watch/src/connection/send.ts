@@ -1,0 +1,139 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import { onAbort } from './abort.ts';
+import { describeAction } from './action.ts';
+import { ApiError, connectionError, type Status, statusError } from './api-error.ts';
+import { type Cluster, connectionOf } from './cluster.ts';
+import type { Credentials } from './credentials.ts';
+import { hostOf, portOf } from './proxy.ts';
+import type { Pool } from './sockets.ts';
+
+export interface Call {
+  method: string;
+  path: string;
+  query?: Record<string, string | number | boolean | undefined> | undefined;
+  /** Sent as JSON, unless it is already text. */
+  body?: unknown;
+  contentType?: string | undefined;
+}
+
+const longestErrorBody = 1 << 20;
+
+/**
+ * Sends a request and gives the response once its headers show success; otherwise throws an ApiError.
+ * It has no deadline. The signal destroys the socket, also while the body is being read.
+ * `onSend` is called once the credentials are at hand, so that a slow plugin is not taken for a silent server.
+ */
+export async function send(
+  cluster: Cluster,
+  call: Call,
+  { pool, signal, onSend }: { pool: Pool; signal: AbortSignal; onSend?: () => void },
+): Promise<IncomingMessage> {
+  const connection = connectionOf(cluster);
+  for (let renewed = false; ; renewed = true) {
+    const credentials = await connection.credentials.get(signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      // A plugin that has worked before has probably only lost its own network.
+      throw new ApiError(messageOf(error), {
+        reason: 'Credentials',
+        transient: connection.health.everAnswered,
+        uncertain: false,
+        details: error instanceof KubestepError ? error.details : [],
+      });
+    });
+    onSend?.();
+    const response = await transmit(cluster, call, credentials, pool, signal);
+    const code = response.statusCode ?? 0;
+    if (code < 500) connection.health.answered();
+    if (code >= 200 && code < 300) return response;
+    const status = await readStatus(response);
+    signal.throwIfAborted();
+    if (code === 401) connection.credentials.reject(credentials);
+    if (code === 401 && !renewed) continue;
+    const action = describeAction(call.method, call.path, Boolean(call.query?.watch));
+    throw statusError(action, { ...status, code }, retryAfterOf(response), connection.health.warmingUp);
+  }
+}
+
+function transmit(
+  cluster: Cluster,
+  call: Call,
+  credentials: Credentials,
+  pool: Pool,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  signal.throwIfAborted();
+  const { url, headers, sockets, health } = connectionOf(cluster);
+  const secure = url.protocol === 'https:';
+  const body = call.body === undefined || typeof call.body === 'string' ? call.body : JSON.stringify(call.body);
+  const query = new URLSearchParams();
+  for (const [key, value] of Object.entries(call.query ?? {})) if (value !== undefined) query.set(key, String(value));
+  if (/[^\t\x20-\x7e]/.test(credentials.authorization ?? '')) {
+    throw new KubestepError('cluster', 'the token holds a character that cannot be sent, such as a line break');
+  }
+  const request = (secure ? https : http).request({
+    agent: sockets.agent(pool, credentials),
+    host: hostOf(url),
+    port: portOf(url),
+    method: call.method,
+    path: `${url.pathname.replace(/\/+$/, '')}${call.path}${query.size > 0 ? `?${query}` : ''}`,
+    headers: {
+      ...headers,
+      ...(credentials.authorization && { authorization: credentials.authorization }),
+      ...(body !== undefined && {
+        'content-type': call.contentType ?? 'application/json',
+        'content-length': Buffer.byteLength(body),
+      }),
+    },
+  });
+  return new Promise((resolve, reject) => {
+    let sent = false;
+    let response: IncomingMessage | undefined;
+    const release = onAbort(signal, () => {
+      // After a whole response the socket is back in the pool, and may be another request's.
+      if (!response?.readableEnded) request.destroy();
+      reject(signal.reason);
+    });
+    request.on('socket', (socket) => {
+      if (request.reusedSocket || !(secure || socket.connecting)) sent = true;
+      else socket.once(secure ? 'secureConnect' : 'connect', () => (sent = true));
+    });
+    request.on('response', (received) => {
+      response = received;
+      resolve(received.on('error', () => {}));
+    });
+    request.on('error', (error) => reject(connectionError(cluster.server, error, sent, health.everAnswered)));
+    request.on('close', release);
+    request.end(body);
+  });
+}
+
+async function readStatus(response: IncomingMessage): Promise<Status> {
+  let text = '';
+  try {
+    for await (const chunk of response.setEncoding('utf8')) {
+      text += chunk;
+      if (text.length > longestErrorBody) break;
+    }
+    const status = JSON.parse(text);
+    if (status.kind === 'Status') return status;
+  } catch {
+    // Balancers, and the server's own rate limiter, answer in plain text or HTML.
+  }
+  const plain = text.trimStart().startsWith('<') ? '' : text.trim().slice(0, 300);
+  return { message: plain || (response.statusMessage ?? '') };
+}
+
+function retryAfterOf({ headers }: IncomingMessage): number | undefined {
+  const text = headers['retry-after'] ?? '';
+  const delay = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
+  return Number.isNaN(delay) ? undefined : delay;
+}
+
+/** Records a transient failure, and makes sure that the next try gets a new socket. */
+export function noteFailure(cluster: Cluster, error: ApiError): void {
+  const { health, sockets } = connectionOf(cluster);
+  health.failed(error.message, error.reason === 'Unreachable' || error.status >= 502);
+  if (error.status === 0) sockets.dropIdle();
+}

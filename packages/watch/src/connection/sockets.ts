@@ -1,0 +1,73 @@
+import http from 'node:http';
+import https from 'node:https';
+import { isIP } from 'node:net';
+import tls from 'node:tls';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import { type Credentials, readPem } from './credentials.ts';
+import type { ClusterEntry } from './kubeconfig.ts';
+import { chooseProxy, hostOf } from './proxy.ts';
+
+/** Streams end by losing their socket, so they have a pool of their own and short calls always find a warm one. */
+export type Pool = 'calls' | 'streams';
+
+/** The keep-alive sockets to one server. Idle ones do not keep the process alive. */
+export class Sockets {
+  readonly #server: URL;
+  readonly #cluster: ClusterEntry;
+  #pools: (Record<Pool, http.Agent> & { cert: string | undefined }) | undefined;
+
+  constructor(server: URL, cluster: ClusterEntry) {
+    this.#server = server;
+    this.#cluster = cluster;
+  }
+
+  agent(pool: Pool, credentials: Credentials): http.Agent {
+    if (!this.#pools || this.#pools.cert !== credentials.cert) {
+      this.dropIdle();
+      const options = this.#server.protocol === 'https:' ? this.#tlsOptions(credentials) : undefined;
+      this.#pools = { calls: this.#newAgent(options), streams: this.#newAgent(options), cert: credentials.cert };
+    }
+    return this.#pools[pool];
+  }
+
+  /** Whatever silenced one socket has probably silenced its idle neighbours too. */
+  dropIdle(): void {
+    for (const agent of [this.#pools?.calls, this.#pools?.streams]) {
+      for (const socket of Object.values(agent?.freeSockets ?? {}).flat()) socket?.destroy();
+    }
+  }
+
+  #tlsOptions({ cert, key }: Credentials): tls.ConnectionOptions {
+    const cluster = this.#cluster;
+    const ca = readPem(
+      'certificate authority',
+      cluster['certificate-authority-data'],
+      cluster['certificate-authority'],
+    );
+    const name = cluster['tls-server-name'] || hostOf(this.#server);
+    try {
+      return {
+        secureContext: tls.createSecureContext({ ca, cert, key }),
+        servername: isIP(name) ? '' : name,
+        checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
+        rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
+      };
+    } catch (error) {
+      throw new KubestepError('cluster', `the client certificate or its key cannot be used: ${messageOf(error)}`);
+    }
+  }
+
+  #newAgent(secure: tls.ConnectionOptions | undefined): http.Agent {
+    // The timeout closes idle sockets before a NAT or a balancer forgets them without a word.
+    const options = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 55_000, maxFreeSockets: 32, noDelay: true };
+    const agent = secure ? new https.Agent({ ...options, ...secure }) : new http.Agent(options);
+    const proxy = chooseProxy(this.#server, this.#cluster['proxy-url']);
+    if (!proxy) return agent;
+    const createConnection = (_: unknown, done: (error: unknown, socket?: unknown) => void): void => {
+      import('./tunnel.ts')
+        .then(({ openTunnel }) => openTunnel(proxy, this.#server))
+        .then((socket) => done(null, secure ? tls.connect({ ...secure, socket }) : socket), done);
+    };
+    return Object.assign(agent, { createConnection });
+  }
+}

@@ -1,0 +1,106 @@
+import { type KubeEvent, type Pod, trueCondition } from '../objects.ts';
+import { describeJob, failureCondition, jobOutcome, whyJobFailed } from './job-status.ts';
+import { byAge, type JobView } from './job-view.ts';
+import {
+  blockage,
+  type Diagnosis,
+  describeExit,
+  describePod,
+  failedContainer,
+  interference,
+  isTerminal,
+  statusesOf,
+} from './pod-status.ts';
+
+const timeOf = (event: KubeEvent): number =>
+  Date.parse(event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp ?? '');
+
+const latest = (events: readonly KubeEvent[], uid: string, reasons: string[]): KubeEvent | undefined =>
+  events
+    .filter(({ involvedObject, reason = '' }) => involvedObject.uid === uid && reasons.includes(reason))
+    .sort((a, b) => timeOf(a) - timeOf(b))
+    .at(-1);
+
+export const livePods = (pods: readonly Pod[]): Pod[] =>
+  pods.filter((pod) => !isTerminal(pod) && !pod.metadata.deletionTimestamp);
+
+/** On a node, with no container begun and nothing in its status to say why. */
+export const isBeingSetUp = (pod: Pod): boolean =>
+  trueCondition(pod, 'PodScheduled') !== undefined &&
+  !blockage(pod) &&
+  statusesOf(pod).every(({ state, restartCount }) => state?.waiting && restartCount === 0);
+
+/** A volume that names a missing Secret or ConfigMap shows only as an Event. */
+function setUpTrouble(pod: Pod, events: readonly KubeEvent[]): Diagnosis | undefined {
+  if (!isBeingSetUp(pod)) return undefined;
+  // Volumes and the network come before the pull, so a pull proves that their trouble has cleared.
+  if (latest(events, pod.metadata.uid, ['Pulling', 'Pulled'])) return { reason: 'is pulling its image' };
+  const missing = events.find(
+    ({ involvedObject, reason, message = '' }) =>
+      involvedObject.uid === pod.metadata.uid && reason === 'FailedMount' && /not found|non-existent/.test(message),
+  );
+  if (missing) return { reason: `cannot mount a volume: ${missing.message}`, stuck: 'may-clear' };
+  const other = latest(events, pod.metadata.uid, ['FailedMount', 'FailedAttachVolume', 'FailedCreatePodSandBox']);
+  return other && { reason: `is still being set up: ${other.message}` };
+}
+
+/** Why the Job has not finished. The reason reads on from the Job's name. */
+export function diagnoseJob(view: JobView): Diagnosis {
+  const { job, pods, gonePods, events } = view;
+  if (!job) return { reason: 'does not exist' };
+  if (view.deleted && !jobOutcome(job)) return { reason: 'was deleted' };
+  const summary = describeJob(job);
+  if (jobOutcome(job) || failureCondition(job) || job.spec.suspend || job.metadata.deletionTimestamp) {
+    return { reason: summary };
+  }
+  const live = livePods(pods);
+  const troubles = live.flatMap((pod) => blockage(pod) ?? setUpTrouble(pod, events) ?? []);
+  const trouble = troubles.find(({ stuck }) => stuck === 'fatal') ?? troubles.find(({ stuck }) => stuck) ?? troubles[0];
+  if (trouble) return trouble;
+  const [first] = live;
+  if (first) return { reason: `${describePod(first)}${live.length > 1 ? ` (one of ${live.length} pods)` : ''}` };
+
+  const newest = [...gonePods, ...pods].sort(byAge).at(-1);
+  const refusal = job.status?.active ? undefined : latest(events, job.metadata.uid, ['FailedCreate']);
+  const lastCreation = latest(events, job.metadata.uid, ['SuccessfulCreate']);
+  const since = Date.parse(newest?.metadata.creationTimestamp ?? '') || (lastCreation ? timeOf(lastCreation) : 0);
+  if (refusal && timeOf(refusal) > since) {
+    // Each try has another generated pod name, which would make every repeat look like news.
+    const cause = refusal.message?.replace(/^Error creating: (pods "[^"]*" is forbidden: )?/, '');
+    return { reason: `cannot create its pod: ${cause}`, stuck: 'may-clear' };
+  }
+  if (!view.podsVisible) return { reason: `${summary}, and its pods may not be read` };
+  if (!newest) return { reason: view.eventsVisible ? summary : `${summary}, and its events may not be read` };
+  if (!isTerminal(newest) && pods.includes(newest)) return { reason: describePod(newest) };
+  const failure = failedContainer(newest);
+  return {
+    reason: failure ? `has no running pod: ${describeExit(newest, failure.name, failure.ended)}` : 'is finishing',
+  };
+}
+
+export interface JobFailure {
+  message: string;
+  exitCode?: number;
+  pod?: string;
+}
+
+/** Why the Job failed, from its latest failed pod. `container` is the one to blame if several failed. */
+export function explainJobFailure(view: JobView, container?: string): JobFailure {
+  const { job } = view;
+  const all = [...view.gonePods, ...view.pods].sort(byAge);
+  const pod = all.findLast((one) => failedContainer(one, container) || interference(one)) ?? all.at(-1);
+  const failure = pod && failedContainer(pod, container);
+  const facts = { ...(pod && { pod: pod.metadata.name }), ...(failure && { exitCode: failure.ended.exitCode }) };
+  if (job && failureCondition(job)?.reason === 'DeadlineExceeded') {
+    const blocked = pod && blockage(pod);
+    return { ...facts, message: `${whyJobFailed(job)}${blocked ? `, and ${blocked.reason}` : ''}` };
+  }
+  const outside = pod && interference(pod);
+  if (outside) return { ...facts, message: `pod ${pod.metadata.name} ${outside}` };
+  if (pod && view.disruption?.startsWith(`pod ${pod.metadata.name} `) && pod.spec.restartPolicy === 'Never') {
+    return { ...facts, message: view.disruption };
+  }
+  if (pod && failure) return { ...facts, message: describeExit(pod, failure.name, failure.ended) };
+  const summary = job && failureCondition(job) ? whyJobFailed(job) : (view.disruption ?? 'its pod failed');
+  return { ...facts, message: view.podsVisible ? summary : `${summary}; its pods may not be read` };
+}

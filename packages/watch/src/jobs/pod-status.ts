@@ -1,0 +1,122 @@
+import { type ContainerStatus, conditionsOf, type Pod, type Termination, trueCondition } from '../objects.ts';
+
+/** `fatal` cannot mend itself. `may-clear` can, as when a missing Secret is created. */
+export type Stuck = 'fatal' | 'may-clear';
+
+export interface Diagnosis {
+  /** Reads on from the object's name, such as `is suspended`. */
+  readonly reason: string;
+  readonly stuck?: Stuck;
+}
+
+export const statusesOf = (pod: Pod): ContainerStatus[] => [
+  ...(pod.status?.initContainerStatuses ?? []),
+  ...(pod.status?.containerStatuses ?? []),
+];
+
+export const isTerminal = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+
+export const specOf = ({ spec }: Pod, name: string) =>
+  [...(spec.initContainers ?? []), ...spec.containers].find((container) => container.name === name);
+
+const isInit = (pod: Pod, name: string): boolean => pod.spec.initContainers?.some((one) => one.name === name) ?? false;
+
+const label = (pod: Pod, name: string): string => `${isInit(pod, name) ? 'init ' : ''}container "${name}"`;
+
+export function describeExit(pod: Pod, name: string, { exitCode, reason, message }: Termination): string {
+  const container = label(pod, name);
+  if (reason === 'OOMKilled') {
+    const limit = specOf(pod, name)?.resources?.limits?.memory;
+    const why = limit ? `for using more than its ${limit} of memory` : 'because its node ran out of memory';
+    return `${container} was killed ${why} (exit ${exitCode})`;
+  }
+  if (reason === 'StartError' || reason === 'ContainerCannotRun') {
+    return `${container} could not be started: ${/exec: .*/s.exec(message ?? '')?.[0].replace(/: unknown$/, '') ?? message} (exit ${exitCode})`;
+  }
+  if (reason === 'ContainerStatusUnknown') return `${container} was lost by its node`;
+  const signal = { 137: 'SIGKILL', 139: 'SIGSEGV', 143: 'SIGTERM' }[exitCode];
+  return `${container} exited with code ${exitCode}${signal ? ` (${signal})` : ''}`;
+}
+
+/** The container that explains a failure: the preferred one if it failed, or else the first that did. */
+export function failedContainer(pod: Pod, preferred?: string): { name: string; ended: Termination } | undefined {
+  const failures = statusesOf(pod).flatMap(({ name, state, lastState }) => {
+    const ended = state?.terminated ?? lastState?.terminated;
+    return ended && ended.exitCode !== 0 ? [{ name, ended }] : [];
+  });
+  // A native sidecar is killed once the others are done, which explains nothing.
+  const own = failures.filter(({ name }) => specOf(pod, name)?.restartPolicy !== 'Always');
+  return failures.find(({ name }) => name === preferred) ?? own[0] ?? failures[0];
+}
+
+/** What the cluster, rather than the program, did to the pod. Reads on from `pod NAME`. */
+export function interference(pod: Pod): string | undefined {
+  const { reason, message } = trueCondition(pod, 'DisruptionTarget') ?? pod.status ?? {};
+  if (!reason) return undefined;
+  if (reason === 'DeadlineExceeded') return 'ran past its deadline (activeDeadlineSeconds)';
+  const verb = /evict|TerminationByKubelet|Taint/i.test(reason)
+    ? 'evicted'
+    : /preempt/i.test(reason)
+      ? 'preempted'
+      : 'stopped';
+  return `was ${verb} (${(message || reason).trim().replace(/\.$/, '')})`;
+}
+
+export function podFailure(pod: Pod): string {
+  const outside = interference(pod);
+  if (outside) return `failed: it ${outside}`;
+  const failure = failedContainer(pod);
+  return failure ? `failed: ${describeExit(pod, failure.name, failure.ended)}` : 'failed';
+}
+
+const pullFailures = [
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'ErrImageNeverPull',
+  'ImageInspectError',
+  'RegistryUnavailable',
+];
+const ordinaryWaits = [undefined, 'ContainerCreating', 'PodInitializing', 'CrashLoopBackOff', 'ContainerStatusUnknown'];
+
+/** Why a container of the pod cannot start, if its status says so. */
+export function blockage(pod: Pod): Diagnosis | undefined {
+  const blocked = statusesOf(pod).filter(({ state }) => !ordinaryWaits.includes(state?.waiting?.reason));
+  const status = blocked.find(({ state }) => state?.waiting?.reason === 'InvalidImageName') ?? blocked[0];
+  if (!status) return undefined;
+  const { reason = '', message = reason } = status.state?.waiting ?? {};
+  const [container, image] = [label(pod, status.name), specOf(pod, status.name)?.image];
+  if (reason === 'InvalidImageName') {
+    return { reason: `cannot start: "${image}" is not a valid image name, in ${container}`, stuck: 'fatal' };
+  }
+  if (!pullFailures.includes(reason)) return { reason: `cannot start ${container}: ${message}`, stuck: 'may-clear' };
+  // The kubelet alternates between the error and a back-off, and only the end of the error says anything new.
+  const cause = /^Back-off pulling image "[^"]*"$/.test(message) ? '' : `: ${message.split(/": /).at(-1)}`;
+  return { reason: `cannot pull the image "${image}" of ${container}${cause}`, stuck: 'may-clear' };
+}
+
+/** The progress of a pod that has not ended. */
+export function describePod(pod: Pod): string {
+  if (pod.metadata.deletionTimestamp) return 'is waiting for its containers to stop';
+  const blocked = blockage(pod);
+  if (blocked) return blocked.reason;
+  const unplaced = conditionsOf(pod).find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  if (unplaced) return `is waiting for a node: ${unplaced.message ?? unplaced.reason}`;
+  const statuses = statusesOf(pod);
+  const crashed = statuses.find(({ state }) => state?.waiting?.reason === 'CrashLoopBackOff');
+  if (crashed?.lastState?.terminated) {
+    return `keeps restarting: ${describeExit(pod, crashed.name, crashed.lastState.terminated)}`;
+  }
+  const running = statuses.filter(
+    ({ name, state }) => state?.running && !(isInit(pod, name) && specOf(pod, name)?.restartPolicy),
+  );
+  const exited = pod.status?.containerStatuses?.find(({ state }) => state?.terminated);
+  const names = running.map(({ name }) => label(pod, name)).join(' and ');
+  if (exited?.state?.terminated) {
+    const exit = describeExit(pod, exited.name, exited.state.terminated);
+    return names ? `is still running ${names}, though ${exit}` : `is ending: ${exit}`;
+  }
+  if (running.length === 0) return 'is starting';
+  if (pod.status?.phase !== 'Running') return `is running ${names}`;
+  const unready = running.find(({ ready }) => !ready);
+  return unready ? `is running, but ${label(pod, unready.name)} is not ready` : 'is running';
+}

@@ -1,0 +1,42 @@
+import { after, formatDuration, KubestepError } from '@kubestep/errors';
+import { type MonoTypeOperatorFunction, Observable } from 'rxjs';
+import { titleOf } from '../objects.ts';
+import { diagnoseJob } from './diagnose.ts';
+import type { JobView } from './job-view.ts';
+
+export const defaultStartTimeout = 120_000;
+
+/**
+ * Passes the views on, and errors with code `failed` once the Job has been unable to start for this long,
+ * or at once if it never can. The clock runs only while there is such a cause, so a slow pull does not count.
+ */
+export function failIfStuck(startTimeout = defaultStartTimeout): MonoTypeOperatorFunction<JobView> {
+  return (views) =>
+    new Observable<JobView>((subscriber) => {
+      let cancel: (() => void) | undefined;
+      let message = '';
+      const fail = (details: string[]): void => subscriber.error(new KubestepError('failed', message, { details }));
+      subscriber.add(() => cancel?.());
+      return views.subscribe({
+        error: (error: unknown) => subscriber.error(error),
+        complete: () => subscriber.complete(),
+        next: (view) => {
+          subscriber.next(view);
+          if (subscriber.closed) return;
+          const { reason, stuck } = diagnoseJob(view);
+          if (!stuck || !view.job) {
+            cancel?.();
+            [cancel, message] = [undefined, ''];
+            return;
+          }
+          // An old kubelet's back-off message drops the cause that the error before it gave.
+          const latest = `${titleOf('Job', view.job.metadata)} ${reason}`;
+          if (!message.startsWith(latest)) message = latest;
+          if (stuck === 'fatal') return fail([]);
+          cancel ??= after(startTimeout, () =>
+            fail([`It was still so after the start timeout of ${formatDuration(startTimeout)}.`]),
+          );
+        },
+      });
+    });
+}

@@ -1,0 +1,167 @@
+import { onAbort } from '../connection/abort.ts';
+import { ApiError, isForbidden, isNotFound, isTransient, silenceError } from '../connection/api-error.ts';
+import { backoff } from '../connection/backoff.ts';
+import { connectionOf } from '../connection/cluster.ts';
+import type { ContainerStatus } from '../objects.ts';
+import { LogReader, type ReaderOptions } from './log-reader.ts';
+
+// A quiet follow may be a dead one, and opening another costs little.
+const idleFollow = 10_000;
+// The kubelet holds a follow open for up to a second after the exit. A plain read gives the rest sooner.
+const quietAfterExit = 15;
+const drainLimit = 1500;
+const readLimit = 9000;
+const triesAfterExit = 4;
+
+export const hasStarted = ({ state, lastState }: ContainerStatus): boolean =>
+  Boolean(state?.running || state?.terminated || lastState?.terminated);
+
+/** Follows one container through its restarts, until it is told to drain. */
+export class Follower {
+  status: ContainerStatus;
+  readonly #options: ReaderOptions & { warn(error: unknown): void };
+  readonly #reader: LogReader;
+  /** `gone` means that the pod was deleted, so only what is already on its way can still arrive. */
+  #phase: 'live' | 'draining' | 'gone' = 'live';
+  #drainStart = 0;
+  #following = false;
+  #wake: (() => void) | undefined;
+  /** The restart count of the last run that has been read to its end. */
+  #readThrough = -1;
+  #done = false;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(status: ContainerStatus, options: ReaderOptions & { warn(error: unknown): void }) {
+    this.status = status;
+    this.#options = options;
+    this.#reader = new LogReader(options);
+  }
+
+  update(status: ContainerStatus): void {
+    const { restartCount, state } = this.status;
+    this.status = status;
+    if (restartCount === status.restartCount && !state?.running === !status.state?.running) return;
+    this.#reader.reconsider();
+    this.#wake?.();
+  }
+
+  end(phase: 'draining' | 'gone'): void {
+    if (this.#phase !== 'live') return;
+    this.#phase = phase;
+    this.#drainStart = performance.now();
+    // A sidecar may never go quiet.
+    if (this.#following && phase === 'draining' && this.status.state?.running) this.#reader.interrupt();
+    this.#reader.reconsider();
+    this.#wake?.();
+  }
+
+  /** Resolves once the run that has exited is read to its end. Undefined if it already is. */
+  #caughtUp(): Promise<void> | undefined {
+    if (this.#done || this.#readThrough >= this.status.restartCount) return undefined;
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  /** Starts once the `earlier` logs are read. It never rejects. */
+  async run(earlier: readonly Follower[]): Promise<void> {
+    const { signal, warn } = this.#options;
+    for (const other of earlier) {
+      await other.#caughtUp();
+      // The time that the other spent delivering is not silence, but the time that it spent in silence is.
+      this.#reader.lastActive = Math.max(this.#reader.lastActive, other.#reader.lastActive);
+    }
+    try {
+      await this.#follow();
+    } catch (error) {
+      if (!signal.aborted) warn(error);
+    }
+    if (!signal.aborted) this.#reader.flush();
+    this.#done = true;
+    this.#announce();
+  }
+
+  async #follow(): Promise<void> {
+    for (let failures = 0; this.#phase !== 'gone'; ) {
+      this.#options.signal.throwIfAborted();
+      const { restartCount, state, lastState } = this.status;
+      if (this.#readThrough < restartCount - 1 && lastState?.terminated && !state?.waiting) {
+        await this.#readToEnd('previous', restartCount - 1);
+      } else if (state?.running && this.#phase === 'live') {
+        const start = performance.now();
+        const retryAfter = await this.#stream(restartCount);
+        failures = performance.now() - start > 1000 ? 0 : failures + 1;
+        if (this.#isRunning(restartCount)) await this.#pause(backoff(failures, retryAfter));
+      } else if (this.#readThrough < restartCount) {
+        await this.#readToEnd('rest', restartCount);
+      } else if (this.#phase === 'live') {
+        await this.#pause();
+      } else {
+        return;
+      }
+    }
+  }
+
+  #isRunning(run: number): boolean {
+    return this.#phase === 'live' && this.status.restartCount === run && this.status.state?.running !== undefined;
+  }
+
+  /** Gives the pause that the server asked for, if any. */
+  async #stream(run: number): Promise<number | undefined> {
+    const patience = (): number => (this.#isRunning(run) ? idleFollow : this.#phase === 'gone' ? 200 : quietAfterExit);
+    this.#following = true;
+    try {
+      await this.#reader.read({ mode: 'follow', patience });
+      return undefined;
+    } catch (error) {
+      if (isForbidden(error) && !isTransient(error)) throw error;
+      return error instanceof ApiError ? error.retryAfter : undefined;
+    } finally {
+      this.#following = false;
+    }
+  }
+
+  async #readToEnd(mode: 'rest' | 'previous', run: number): Promise<void> {
+    const { cluster, signal, warn } = this.#options;
+    const left = (): number => Math.max(this.#drainStart, this.#reader.lastActive) + drainLimit - performance.now();
+    // Half of the limit at first, so that a dead socket leaves time for a second try.
+    const patience = (tries: number): number =>
+      this.#phase === 'live' ? readLimit : Math.max(50, tries === 0 ? left() / 2 : left());
+    for (let tries = 0; ; tries++) {
+      try {
+        if (this.#phase !== 'live' && left() <= 0) throw silenceError(cluster.server);
+        const upToNow = this.status.state?.running !== undefined;
+        await this.#reader.read({ mode, patience: () => patience(tries), upToNow });
+        break;
+      } catch (error) {
+        if (signal.aborted || (isForbidden(error) && !isTransient(error))) throw error;
+        if (isNotFound(error)) break;
+        if (error instanceof ApiError && error.status === 0) connectionOf(cluster).sockets.dropIdle();
+        const isHopeless = !isTransient(error) && tries >= triesAfterExit - 1;
+        if (isHopeless || (this.#phase !== 'live' && left() < 100)) {
+          warn(error);
+          break;
+        }
+        await this.#pause(this.#phase === 'live' ? backoff(tries, (error as ApiError).retryAfter) : 50);
+      }
+    }
+    this.#readThrough = run;
+    if (mode === 'rest') this.#announce();
+  }
+
+  #announce(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+  }
+
+  /** Until the time has passed, or the container or the phase has changed. */
+  #pause(milliseconds?: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = milliseconds === undefined ? undefined : setTimeout(() => this.#wake?.(), milliseconds);
+      let release: (() => void) | undefined;
+      this.#wake = () => {
+        clearTimeout(timer);
+        release?.();
+        resolve();
+      };
+      release = onAbort(this.#options.signal, this.#wake);
+    });
+  }
+}

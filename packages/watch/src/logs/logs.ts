@@ -1,0 +1,38 @@
+import { KubestepError } from '@kubestep/errors';
+import { catchError, concat, defer, EMPTY, mergeAll, mergeMap, type Observable, throwError } from 'rxjs';
+import type { Cluster } from '../connection/cluster.ts';
+import { queriesOf, type Target } from '../watch/target.ts';
+import { followLogs, type LogLine, type LogOptions } from './follow-logs.ts';
+import { normalTime } from './lines.ts';
+import { podsUntilEnd } from './pods-until-end.ts';
+
+/**
+ * The log lines of a Job's pods, or of pods, each once and in order, from all containers and retries.
+ * It waits for the objects to exist, and completes once they have ended or are gone.
+ *
+ * @example logs(cluster, { resource: 'jobs', name: 'migrate' }).subscribe(({ text }) => console.log(text));
+ */
+export function logs(cluster: Cluster, target: Target, options: LogOptions = {}): Observable<LogLine> {
+  return queriesOf(cluster, [target]).pipe(
+    mergeAll(),
+    mergeMap((query) => {
+      if (options.sinceTime !== undefined && !normalTime(options.sinceTime)) {
+        throw new KubestepError(
+          'invalid',
+          `sinceTime "${options.sinceTime}" is not a time such as 2025-01-31T12:00:00Z`,
+        );
+      }
+      let failure: Observable<never> = EMPTY;
+      const source = podsUntilEnd(cluster, query).pipe(
+        catchError((error: unknown) => {
+          failure = throwError(() => error);
+          return EMPTY;
+        }),
+      );
+      return concat(
+        followLogs(cluster, source, options),
+        defer(() => failure),
+      );
+    }),
+  );
+}

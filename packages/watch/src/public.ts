@@ -1,0 +1,12 @@
+export { allOf, anyOf, type Condition, created, deleted, type Verdict } from './conditions/condition.ts';
+export { hasCondition } from './conditions/has-condition.ts';
+export { jobFinished, jobSucceeded } from './conditions/outcome.ts';
+export { ready } from './conditions/ready/ready.ts';
+export { type Cluster, connect } from './connection/cluster.ts';
+export type { ConnectOptions } from './connection/profile.ts';
+export type { LogLine, LogOptions } from './logs/follow-logs.ts';
+export { logs } from './logs/logs.ts';
+export type { KubeObject } from './objects.ts';
+export { type WaitOptions, waitFor } from './wait/wait-for.ts';
+export type { Target } from './watch/target.ts';
+export { type WatchEvent, watch } from './watch/watch.ts';

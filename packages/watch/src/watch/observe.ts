@@ -1,0 +1,75 @@
+import { Observable } from 'rxjs';
+import type { ApiError } from '../connection/api-error.ts';
+import type { Cluster } from '../connection/cluster.ts';
+import type { KubeObject } from '../objects.ts';
+import { matcherOf, type Query, route } from './route.ts';
+
+export interface Change<T = KubeObject> {
+  type: 'added' | 'modified' | 'deleted';
+  object: T;
+}
+
+/** One step from a true state of the server to a later one. A whole list is one step. */
+export interface Update<T = KubeObject> {
+  type: 'listed' | 'changed' | 'resumed' | 'interrupted';
+  changes: readonly Change<T>[];
+  /** By namespace and name. It is the same map every time, changed in place. */
+  objects: ReadonlyMap<string, T>;
+  cause?: ApiError;
+}
+
+const placeOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
+
+/** The changes to the objects of a query. Each value of `reread` brings a fresh list. */
+export function observe<T extends KubeObject = KubeObject>(
+  cluster: Cluster,
+  query: Query,
+  reread?: Observable<unknown>,
+): Observable<Update<T>> {
+  return new Observable<Update<T>>((subscriber) => {
+    const matches = matcherOf(query);
+    const objects = new Map<string, T>();
+    let listed = false;
+
+    const put = (object: T, changes: Change<T>[]): void => {
+      const place = placeOf(object);
+      const known = objects.get(place);
+      const isSame = known?.metadata.uid === object.metadata.uid;
+      if (isSame && known?.metadata.resourceVersion === object.metadata.resourceVersion) return;
+      if (known && !isSame) changes.push({ type: 'deleted', object: known });
+      objects.set(place, object);
+      changes.push({ type: known && isSame ? 'modified' : 'added', object });
+    };
+    const remove = (object: T, changes: Change<T>[]): void => {
+      const known = objects.get(placeOf(object));
+      if (!known) return;
+      objects.delete(placeOf(object));
+      changes.push({ type: 'deleted', object: known.metadata.uid === object.metadata.uid ? object : known });
+    };
+
+    return route(cluster, query, reread).subscribe({
+      error: (error: unknown) => subscriber.error(error),
+      next: (report) => {
+        const changes: Change<T>[] = [];
+        if (report.type === 'listed') {
+          const items = report.items.filter(matches) as T[];
+          const present = new Set(objects.size > 0 ? items.map(placeOf) : []);
+          for (const [place, known] of objects) if (!present.has(place)) remove(known, changes);
+          for (const item of items) put(item, changes);
+          listed = true;
+          subscriber.next({ type: 'listed', changes, objects });
+        } else if (report.type === 'interrupted') {
+          subscriber.next({ ...report, changes, objects });
+        } else if (report.type === 'resumed') {
+          if (listed) subscriber.next({ ...report, changes, objects });
+        } else if (query.name === undefined || report.object.metadata.name === query.name) {
+          (report.type === 'put' && matches(report.object) ? put : remove)(report.object as T, changes);
+          if (changes.length > 0) subscriber.next({ type: 'changed', changes, objects });
+        }
+      },
+    });
+  });
+}
+
+/** True for the updates that tell the state, as opposed to the health of the connection. */
+export const tellsState = <T>({ type }: Update<T>): boolean => type === 'listed' || type === 'changed';

@@ -1,0 +1,93 @@
+import { catchError, defer, finalize, from, mergeMap, type Observable, throwError } from 'rxjs';
+import { isForbidden } from '../connection/api-error.ts';
+import { type Cluster, perCluster } from '../connection/cluster.ts';
+import type { KubeObject } from '../objects.ts';
+import { labelMatcher } from '../resources/label-selector.ts';
+import { segment } from '../resources/resource.ts';
+import { Feed, keyOf } from './feed.ts';
+import { join } from './join.ts';
+import type { Scope } from './list.ts';
+import type { Report } from './reflector.ts';
+
+export interface Query extends Scope {
+  readonly name?: string | undefined;
+  /** A label selector that every wanted object also matches. All queries that give it share one watch. */
+  readonly within?: string | undefined;
+  /** Keeps only some of the objects. */
+  readonly filter?: ((object: KubeObject) => boolean) | undefined;
+  /** The filter implies the field selector, so a wider watch can serve the query. */
+  readonly filterCoversFields?: boolean;
+}
+
+// Up to this many different queries on one collection each get a narrow watch. More share a watch of all of it.
+const mostNarrowWatches = 2;
+
+interface Demand {
+  /** The number of subscribers to each narrow scope. */
+  parts: Map<string, number>;
+  refused: boolean;
+}
+
+const demands = perCluster(() => new Map<string, Demand>());
+
+/** What the server is asked for when the query has a watch to itself. */
+export function narrowScope({ resource, namespace, name, labelSelector, fieldSelector, within }: Query): Scope {
+  if (name !== undefined) segment('name', name);
+  const byName = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  const both = (...parts: (string | undefined)[]): string | undefined => parts.filter(Boolean).join(',') || undefined;
+  return {
+    resource,
+    namespace,
+    labelSelector: both(within, labelSelector),
+    fieldSelector: both(byName, fieldSelector),
+  };
+}
+
+/** Picks the query's objects out of a wider watch. */
+export function matcherOf({ name, labelSelector, filter }: Query): (object: KubeObject) => boolean {
+  const labels = labelSelector ? labelMatcher(labelSelector) : undefined;
+  return (object) =>
+    (name === undefined || object.metadata.name === name) &&
+    (labels?.(object.metadata.labels ?? {}) ?? true) &&
+    (filter?.(object) ?? true);
+}
+
+/** Reports that cover the query, from as few watches as the rights allow. They may cover other objects too. */
+export function route(cluster: Cluster, query: Query, reread?: Observable<unknown>): Observable<Report> {
+  return defer(() => {
+    const part = narrowScope(query);
+    const whole: Scope = { resource: query.resource, namespace: query.namespace, labelSelector: query.within };
+    const narrow = join(cluster, part, part, reread);
+    const [partKey, wholeKey] = [keyOf(part), keyOf(whole)];
+    const onlyServerCanMatch =
+      (query.fieldSelector && !query.filterCoversFields) || (query.labelSelector && !labelMatcher(query.labelSelector));
+    if (onlyServerCanMatch || partKey === wholeKey) return narrow;
+
+    const demand = demands(cluster).get(wholeKey) ?? { parts: new Map<string, number>(), refused: false };
+    demands(cluster).set(wholeKey, demand);
+    const count = (change: number): void => {
+      const subscribers = (demand.parts.get(partKey) ?? 0) + change;
+      if (subscribers > 0) demand.parts.set(partKey, subscribers);
+      else demand.parts.delete(partKey);
+      if (demand.parts.size === 0) demands(cluster).delete(wholeKey);
+    };
+    count(1);
+    const choose = (): Observable<Report> => {
+      const isWorthIt = query.within || demand.parts.size > mostNarrowWatches || Feed.find(cluster, whole);
+      if (demand.refused || !isWorthIt || Feed.find(cluster, part)) return narrow;
+      return join(cluster, whole, part, reread).pipe(
+        catchError((error: unknown) => {
+          if (!isForbidden(error)) return throwError(() => error);
+          // A Role with resourceNames allows only watches that are scoped to a name.
+          demand.refused = true;
+          return narrow;
+        }),
+      );
+    };
+    // Choose only after every query made in this turn has been counted.
+    return from(Promise.resolve()).pipe(
+      mergeMap(choose),
+      finalize(() => count(-1)),
+    );
+  });
+}

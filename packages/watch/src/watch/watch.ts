@@ -1,0 +1,36 @@
+import { mergeAll, mergeMap, Observable } from 'rxjs';
+import type { Cluster } from '../connection/cluster.ts';
+import type { KubeObject } from '../objects.ts';
+import { observe } from './observe.ts';
+import { queriesOf, type Target } from './target.ts';
+
+export type WatchEvent<T = KubeObject> =
+  { type: 'added' | 'modified' | 'deleted'; object: T } | { type: 'synced' } | { type: 'reconnecting'; cause: Error };
+
+/**
+ * Emits `added` for each object, then `synced`, then every change. It outlasts any outage, which shows as
+ * `reconnecting` and, at its end, another `synced`. An object that stops matching the selector is `deleted`.
+ * It never completes, and errors only when retrying is pointless, as when access is refused.
+ *
+ * @example watch(cluster, { resource: 'jobs', labelSelector: 'app=orders' }).subscribe(console.log);
+ */
+export function watch<T = KubeObject>(cluster: Cluster, target: Target): Observable<WatchEvent<T>> {
+  return new Observable<WatchEvent<T>>((subscriber) => {
+    let state: 'synced' | 'reconnecting' | undefined;
+    return queriesOf(cluster, [target])
+      .pipe(
+        mergeAll(),
+        mergeMap((query) => observe(cluster, query)),
+      )
+      .subscribe({
+        error: (error: unknown) => subscriber.error(error),
+        next: ({ type, changes, cause }) => {
+          for (const change of changes) subscriber.next(change as WatchEvent<T>);
+          const next = cause ? 'reconnecting' : 'synced';
+          if (type === 'changed' || (next === state && changes.length === 0)) return;
+          state = next;
+          subscriber.next(cause ? { type: 'reconnecting', cause } : { type: 'synced' });
+        },
+      });
+  });
+}
