@@ -1,5 +1,17 @@
 export type * from './events.ts';
+export { type Plan, planRun } from './inspect/plan.ts';
+export { neededPermissions } from './inspect/preflight.ts';
+export { listRuns, readOnce, readRun, type StoredRun } from './inspect/stored-runs.ts';
 export type * from './json.ts';
 export type * from './plugin.ts';
+export { type Cancellation, cancelOpenRuns, cancelRun } from './run/cancel.ts';
+export { followOnce, followRun, type WatchRunOptions, watchRun } from './run/follow.ts';
+export { resolveCommand, shellWord } from './run/next-moves.ts';
+export { resolveStep } from './run/resolve.ts';
+export { type RunOptions, runPrepared, runWorkflow } from './run/run-workflow.ts';
+export { type StoredRunOptions, sessionOf, type Target } from './run/target.ts';
+export { type LockRecord, lockSeconds } from './store/lock.ts';
+export type { OnceRecord } from './store/once.ts';
 export type * from './store/store.ts';
+export * from './workflow/index.ts';
 export type * from './workflow/prepared.ts';

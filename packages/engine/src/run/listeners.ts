@@ -1,0 +1,42 @@
+import { messageOf } from '@kubestep/errors';
+import type { RunEvent } from '../events.ts';
+import type { Plugin } from '../plugin.ts';
+import { unlessSilent } from './plugin-calls.ts';
+
+const patience = 10_000;
+
+/** The plugins' `onEvent`. A listener never delays or fails a run: one that breaks is named and hears no more. */
+export class Listeners {
+  readonly #pending = new Map<Plugin, Set<Promise<unknown>>>();
+  readonly #warn: (message: string) => void;
+
+  constructor(plugins: readonly Plugin[], warn: (message: string) => void) {
+    for (const plugin of plugins) if (plugin.onEvent) this.#pending.set(plugin, new Set());
+    this.#warn = warn;
+  }
+
+  tell(event: RunEvent): void {
+    for (const [plugin, calls] of this.#pending) {
+      const call: Promise<unknown> = new Promise((resolve) => resolve(plugin.onEvent?.(structuredClone(event))))
+        .catch((error: unknown) =>
+          this.#drop(plugin, `onEvent() of plugin "${plugin.name}" threw: ${messageOf(error)}`),
+        )
+        .then(() => calls.delete(call));
+      calls.add(call);
+    }
+  }
+
+  /** Gives calls under way, such as a last notification, a little time to end. */
+  async drain(signal: AbortSignal): Promise<void> {
+    const waits = [...this.#pending].map(([plugin, calls]) =>
+      unlessSilent(`onEvent() of plugin "${plugin.name}"`, patience, signal, () => Promise.all(calls)).catch(
+        (error: unknown) => this.#drop(plugin, messageOf(error)),
+      ),
+    );
+    await Promise.all(waits);
+  }
+
+  #drop(plugin: Plugin, message: string): void {
+    if (this.#pending.delete(plugin)) this.#warn(message);
+  }
+}
