@@ -1,53 +1,71 @@
 // Builds the CLI and the library. With --package, also what else is shipped: types, schema and licence notices.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './run.mjs';
 
 process.chdir(root);
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-/** client-node's index reaches every generated API class. Marking them pure lets the unused ones go. */
-const pureClient = {
-  name: 'pure-client-node',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.|^@kubernetes\/client-node/ }, async ({ path, pluginData, ...options }) => {
-      if (pluginData || !`${path} ${options.importer}`.includes('client-node')) return undefined;
-      const { kind, importer, resolveDir } = options;
-      return { ...(await bundler.resolve(path, { kind, importer, resolveDir, pluginData: true })), sideEffects: false };
-    });
-  },
-};
-
 const common = {
   absWorkingDir: root,
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20',
-  // rxjs offers Node only its CommonJS build, from which nothing can be dropped.
-  alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
-  define: { KUBESTEP_VERSION: JSON.stringify(version) },
-  // Bundled CommonJS libraries call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  plugins: [pureClient],
   metafile: true,
   logLevel: 'warning',
 };
 
+// One file of CommonJS starts about 25 ms sooner than the same code as ES modules.
+const cli = {
+  ...common,
+  entryPoints: ['packages/cli/src/main.ts'],
+  format: 'cjs',
+  // rxjs offers Node only its CommonJS build, from which nothing can be dropped.
+  alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
+  define: { KUBESTEP_VERSION: JSON.stringify(version) },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+};
+
+const library = {
+  ...common,
+  entryPoints: ['src/index.ts'],
+  outdir: 'dist/library',
+  format: 'esm',
+  splitting: true,
+  external: ['rxjs'],
+  // Bundled CommonJS libraries call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+};
+
+// Scripts give these in loops, so they have a bundle of their own, with no workflow engine to parse.
+const waits = ['wait', 'k8s-wait-for', 'watch'];
+const onlyWaits = {
+  name: 'only-waits',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.command\.ts$/ }, ({ path }) =>
+      waits.includes(basename(path, '.command.ts')) ? undefined : { contents: 'export {};' },
+    );
+  },
+};
+const launcher = `#!/usr/bin/env node
+require(${JSON.stringify(waits)}.includes(process.argv[2]) ? './waits.js' : './main.js');
+`;
+
 rmSync('dist', { recursive: true, force: true });
 const hasLibrary = existsSync('src/index.ts');
 const bundles = await Promise.all([
-  build({ ...common, entryPoints: { kubestep: 'packages/cli/src/main.ts' }, outdir: 'dist/cli' }),
-  ...(hasLibrary
-    ? [build({ ...common, entryPoints: ['src/index.ts'], outdir: 'dist/library', alias: {}, external: ['rxjs'] })]
-    : []),
+  build({ ...cli, outfile: 'dist/cli/main.js' }),
+  build({ ...cli, outfile: 'dist/cli/waits.js', plugins: [onlyWaits] }),
+  ...(hasLibrary ? [build(library)] : []),
 ]);
-// With this the folder runs wherever it is copied, as it is into the image.
-writeFileSync('dist/cli/package.json', '{"type": "module"}\n');
+writeFileSync('dist/cli/kubestep.js', launcher, { mode: 0o755 });
+writeFileSync('dist/cli/package.json', '{"type": "commonjs"}\n');
 
 if (process.argv.includes('--package') && hasLibrary) {
   const [{ buildTypes }, { noticesFor }] = await Promise.all([import('./types.mjs'), import('./notices.mjs')]);

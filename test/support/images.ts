@@ -1,5 +1,8 @@
-import { realpathSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { readFileSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { control } from './cluster.ts';
+import { cliPath } from './process.ts';
 import { condaPackage, postgresPackage } from './programs.ts';
 
 // Each gives the name of an image once the test cluster has it. The cluster builds an image only the first time.
@@ -21,4 +24,11 @@ export function postgresImage() {
     'postgres:15',
     paths.map((path) => `${prefix}/${path}`),
   );
+}
+
+/** The built CLI on Node, laid out as the Dockerfile does it. The tag changes with the build. */
+export function kubestepImage() {
+  const bundle = readFileSync(join(dirname(cliPath), 'main.js'));
+  const tag = createHash('sha256').update(cliPath).update(bundle).digest('hex').slice(0, 12);
+  return load(`kubestep:${tag}`, [realpathSync(process.execPath), dirname(cliPath), cliPath]);
 }

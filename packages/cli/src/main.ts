@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { exitCodeOf, KubestepError, messageOf } from '@kubestep/errors';
 import { Command, CommanderError } from 'commander';
 import { commands, readCommandLine } from './command-line.ts';
