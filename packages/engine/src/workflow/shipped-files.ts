@@ -30,7 +30,7 @@ export async function readShipped(root: string, name: string, span: Span, tally:
       if (above.includes(real)) throw refuse('it links to a folder that holds it');
       for (const entry of (await readdir(absolute).catch(unreadable)).sort()) {
         // A mounted ConfigMap keeps a second copy of its files under names that start with "..".
-        if (entry !== '.git' && !entry.startsWith('..'))
+        if (entry !== '.git' && entry !== '.kubestep' && !entry.startsWith('..'))
           await visit(path ? `${path}/${entry}` : entry, [...above, real]);
       }
       return;

@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import type { Json, Plugin, StepKind, Syntax } from '@kubestep/engine';
+import { isMap } from '@kubestep/job-spec';
+import { z } from 'zod';
+import type { ProcessCheckpoint } from './process/attempt.ts';
+import { processKind } from './process/process-kind.ts';
+
+const text = z.string().refine((value) => !value.includes('\0'), 'cannot hold a NUL character');
+
+const schema = z
+  .strictObject({
+    script: text.optional().describe('A shell script, run by `sh -e`. Pass values to it through `env`.'),
+    command: z
+      .array(text, { error: 'must be a list, such as [ls, -l]. For a line of shell, use "script".' })
+      .min(1, 'must name a program')
+      .refine(([program]) => program !== '', 'must name a program')
+      .optional()
+      .describe('The program and its arguments. No shell reads them.'),
+    env: z
+      .record(z.string().regex(/^[^=\0]+$/, 'is not a name that a variable can have'), text)
+      .optional()
+      .describe("Variables to add to the runner's own."),
+    workingDir: text.min(1).optional().describe("The folder to start in. Unless given, the workflow's."),
+  })
+  .refine(({ script, command }) => script !== undefined || command !== undefined, 'needs "script" or "command"')
+  .refine(({ script, command }) => script === undefined || command === undefined, {
+    path: ['command'],
+    error: 'cannot go with "script". Keep one of them',
+  })
+  .describe('Runs a process where the runner runs.');
+
+type Config = z.output<typeof schema>;
+
+const syntax: Syntax = {
+  text: ([key, inner]) => inner !== undefined || key === 'script' || key === 'workingDir',
+  literal: ([key]) =>
+    key === 'script' ? 'Put the value in "env" and use it as "$NAME", so that it stays text.' : undefined,
+  merge(defaults, step): Json {
+    if (!isMap(defaults) || !isMap(step)) return step;
+    const { script: _script, command: _command, ...common } = defaults;
+    const env = isMap(defaults.env) && isMap(step.env) && { env: { ...defaults.env, ...step.env } };
+    return { ...('script' in step || 'command' in step ? common : defaults), ...step, ...env };
+  },
+};
+
+/** The `exec` step: a script or command on the machine that runs the workflow. */
+export function exec(): Plugin {
+  const kind: StepKind<Config, ProcessCheckpoint> = {
+    schema,
+    syntax,
+    ...processKind<Config>(({ script = '', command, env, workingDir = '.' }, { directory }) => ({
+      program: command ? { argv: command } : { script },
+      env: { ...process.env, ...env },
+      cwd: resolve(directory, workingDir),
+      grace: 10_000,
+      outputLimit: { bytes: 512 * 1024, words: '512 KiB' },
+    })),
+  };
+  return { name: 'exec', steps: { exec: kind } };
+}

@@ -1,0 +1,2 @@
+export { exec } from './exec.ts';
+export { type LocalOptions, local } from './local.ts';

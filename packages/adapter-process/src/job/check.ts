@@ -1,0 +1,46 @@
+import type { CheckContext, Finding } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import type { JobConfig } from '@kubestep/job-spec';
+import { type LocalJob, localJob } from './local-job.ts';
+import { workingFolder } from './plan.ts';
+import { PodPaths } from './pod-paths.ts';
+
+const decisive = new Set(['script', 'command', 'args', 'manifest', 'container', 'jobSpec']);
+const ignoredStepKeys = ['from', 'labels', 'annotations', 'startTimeout', 'doneOn'] as const;
+
+export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
+  let local: LocalJob;
+  try {
+    local = localJob(config, context);
+  } catch (error) {
+    if (context.unknown.some(([key]) => key === undefined || decisive.has(String(key)))) return [];
+    if (error instanceof KubestepError) return [{ level: 'error', message: error.message }];
+    throw error;
+  }
+  // Nearly every step has an image, so each key is named only for the first step that has it.
+  const fresh = ignoredKeys(config, local, context).filter((key) => !context.notes.has(`local ignores ${key}`));
+  for (const key of fresh) context.notes.set(`local ignores ${key}`, true);
+  if (fresh.length === 0) return [];
+  const fromCluster = fresh.some((key) => key === 'from' || key === 'envFrom' || key === 'valueFrom');
+  const hint = fromCluster ? '. Variables come from your environment instead.' : '';
+  return [{ level: 'warning', message: `--local ignores ${fresh.join(', ')}${hint}` }];
+}
+
+function ignoredKeys(config: JobConfig, { job, container }: LocalJob, { directory }: CheckContext): string[] {
+  const { name: _name, command: _command, args: _args, env = [], workingDir: _folder, ...ofContainer } = container;
+  const { containers, restartPolicy, terminationGracePeriodSeconds: _grace, ...ofPod } = job.spec.template.spec;
+  const { template: _template, backoffLimit, completions: _completions, ...ofJob } = job.spec;
+  const paths = new PodPaths('/', Object.keys(config.files ?? {}));
+  const conditional = {
+    valueFrom: env.some(({ valueFrom }) => valueFrom),
+    workingDir: container.workingDir !== undefined && !workingFolder(container, paths, directory),
+    'other containers': containers.length > 1,
+    restartPolicy: restartPolicy !== 'Never',
+    backoffLimit: Boolean(backoffLimit),
+  };
+  return [
+    ...Object.keys({ ...ofContainer, ...ofPod, ...ofJob }),
+    ...ignoredStepKeys.filter((key) => config[key] !== undefined),
+    ...Object.entries(conditional).flatMap(([key, applies]) => (applies ? [key] : [])),
+  ];
+}

@@ -1,0 +1,35 @@
+import { join, resolve } from 'node:path';
+import type { HostPlugin, Plugin, StepKind } from '@kubestep/engine';
+import { type JobConfig, jobSchema, jobSyntax } from '@kubestep/job-spec';
+import { checkJob } from './job/check.ts';
+import { planJob } from './job/plan.ts';
+import type { ProcessCheckpoint } from './process/attempt.ts';
+import { processKind } from './process/process-kind.ts';
+import { fileStore } from './store/file-store.ts';
+
+export interface LocalOptions {
+  /** Where runs are stored. Unless given, `$KUBESTEP_STATE_DIR`, or else `.kubestep` beside the workflow. */
+  directory?: string | undefined;
+}
+
+const needsCluster = 'it needs a cluster, so it cannot run with --local';
+
+/** Runs `job` steps as processes on this machine, and stores runs in files. It takes the place of `kubernetes()`. */
+export function local({ directory }: LocalOptions = {}): Plugin {
+  const job: StepKind<JobConfig, ProcessCheckpoint> = {
+    schema: jobSchema,
+    syntax: jobSyntax,
+    check: checkJob,
+    ...processKind(planJob),
+  };
+  const plugin: HostPlugin = {
+    name: 'local',
+    steps: { job },
+    refuses: { wait: needsCluster, apply: needsCluster, patch: needsCluster, delete: needsCluster },
+    store(scope) {
+      const folder = directory ?? (process.env.KUBESTEP_STATE_DIR || join(scope.directory, '.kubestep'));
+      return fileStore(resolve(folder), scope.namespace ?? 'default');
+    },
+  };
+  return plugin;
+}

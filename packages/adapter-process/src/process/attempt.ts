@@ -1,0 +1,115 @@
+import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Outputs, StepContext } from '@kubestep/engine';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import { outputVariable } from '@kubestep/job-spec';
+import { type GroupIdentity, identify, stopGroup } from './group.ts';
+import { type Command, type Exit, type Launched, launch } from './launch.ts';
+import { LineReader } from './line-reader.ts';
+import { failureOf, type OutputLimit, readOutputs } from './outcome.ts';
+
+export interface ProcessCheckpoint extends GroupIdentity {
+  grace: number;
+}
+
+export interface ProcessPlan extends Omit<Command, 'argv'> {
+  program: { script: string } | { argv: string[] };
+  outputLimit: OutputLimit;
+}
+
+/** A folder that is private to one attempt, and removed after it. */
+export interface Scratch {
+  folder: string;
+  outputFile: string;
+}
+
+export type Planner = (scratch: Scratch) => ProcessPlan | Promise<ProcessPlan>;
+
+/** For what a process leaves behind in its group when it exits. */
+const leftoverGrace = 2000;
+
+/** One attempt at a step, as a process of this runner. */
+export class Attempt {
+  readonly result: Promise<Outputs>;
+  /** True if the process ended by itself, so that `result` is its real outcome. */
+  endedByItself = false;
+  readonly #context: StepContext<ProcessCheckpoint>;
+  readonly #stopper = new AbortController();
+
+  constructor(planner: Planner, context: StepContext<ProcessCheckpoint>) {
+    this.#context = context;
+    // A process cannot be followed by another runner, so letting go of it means stopping it.
+    const stop = (): void => this.stop();
+    if (context.signal.aborted) stop();
+    context.signal.addEventListener('abort', stop);
+    this.result = this.#run(planner).finally(() => context.signal.removeEventListener('abort', stop));
+  }
+
+  /** `result` settles once the process is gone. */
+  stop(): void {
+    this.#stopper.abort();
+  }
+
+  async #run(planner: Planner): Promise<Outputs> {
+    const folder = await mkdtemp(join(resolve(tmpdir()), 'kubestep-')).catch((error: unknown) => {
+      throw new KubestepError(
+        'failed',
+        `cannot make a temporary folder: ${messageOf(error)}. Set TMPDIR to one that is writable.`,
+      );
+    });
+    try {
+      const scratch = { folder, outputFile: join(folder, 'output') };
+      const plan = await planner(scratch);
+      const launched = await start(plan, scratch);
+      const reader = new LineReader(launched.output, (text) => this.#context.log(text), this.#stopper.signal);
+      const exit = await this.#supervise(launched, { ...identify(launched.pid, folder), grace: plan.grace }).finally(
+        () => reader.finish(),
+      );
+      const subject = 'script' in plan.program ? 'the script' : `"${plan.program.argv[0]}"`;
+      // An exit code of 0 after SIGTERM does not prove that the work was done.
+      if (!exit) throw new KubestepError('failed', `${subject} was stopped`);
+      if (exit.code !== 0) throw failureOf(subject, exit, reader.lastLines);
+      return await readOutputs(scratch.outputFile, plan.outputLimit);
+    } finally {
+      await rm(folder, { recursive: true, force: true }).catch((error) => this.#context.warn(messageOf(error)));
+    }
+  }
+
+  /** Gives the exit, or undefined if the process had to be stopped. Either way its group is gone. */
+  async #supervise(launched: Launched, checkpoint: ProcessCheckpoint): Promise<Exit | undefined> {
+    const { signal } = this.#stopper;
+    const stopped = new Promise<undefined>((done) => {
+      if (signal.aborted) done(undefined);
+      signal.addEventListener('abort', () => done(undefined));
+    });
+    let exit: Exit | undefined;
+    try {
+      await Promise.race([stopped, this.#context.checkpoint(checkpoint)]);
+      if (!signal.aborted) launched.begin();
+      exit = await Promise.race([stopped, launched.exit]);
+      this.endedByItself = exit !== undefined;
+      return exit;
+    } finally {
+      await stopGroup(launched.pid, exit ? Math.min(leftoverGrace, checkpoint.grace) : checkpoint.grace).finally(
+        launched.dismissGuard,
+      );
+    }
+  }
+}
+
+async function start({ program, env, cwd, grace }: ProcessPlan, { folder, outputFile }: Scratch): Promise<Launched> {
+  const stats = await stat(cwd).catch(() => undefined);
+  if (!stats?.isDirectory()) throw new KubestepError('failed', `the working folder ${cwd} does not exist`);
+  const scriptFile = join(folder, 'script');
+  try {
+    await writeFile(outputFile, '');
+    if ('script' in program) await writeFile(scriptFile, program.script);
+    const argv = 'script' in program ? ['/bin/sh', '-e', scriptFile] : program.argv;
+    return await launch({ argv, cwd, grace, env: { ...env, PWD: cwd, [outputVariable]: outputFile } }, folder);
+  } catch (error) {
+    const tooLong = (error as NodeJS.ErrnoException).code === 'E2BIG';
+    const cause = tooLong ? 'an argument or variable is too long. Linux allows 128 KiB for each.' : messageOf(error);
+    throw new KubestepError('failed', `cannot start the process: ${cause}`);
+  }
+}

@@ -1,0 +1,46 @@
+import type { StepContext, StepKind } from '@kubestep/engine';
+import { Attempt, type ProcessCheckpoint, type ProcessPlan, type Scratch } from './attempt.ts';
+import { isOnThisMachine, isSameGroup, stopGroup } from './group.ts';
+
+export type ProcessContext = StepContext<ProcessCheckpoint>;
+
+/** The members that every kind of step that is a local process has in common. */
+export function processKind<Config>(
+  plan: (config: Config, context: ProcessContext, scratch: Scratch) => ProcessPlan | Promise<ProcessPlan>,
+): Required<Pick<StepKind<Config, ProcessCheckpoint>, 'run' | 'stop' | 'release'>> {
+  const attempts = new Map<string, Attempt>();
+  return {
+    run(config, context) {
+      const attempt = new Attempt((scratch) => plan(config, context, scratch), context);
+      attempts.set(context.key, attempt);
+      return attempt.result;
+    },
+
+    async stop(checkpoint, context) {
+      const attempt = attempts.get(context.key);
+      // With no checkpoint, the process never passed its gate.
+      if (!attempt) return checkpoint && stopOrphan(checkpoint, context);
+      attempt.stop();
+      try {
+        return { outputs: await attempt.result };
+      } catch (error) {
+        if ((error as { mayStillRun?: boolean }).mayStillRun) throw error;
+        return attempt.endedByItself ? { error } : undefined;
+      }
+    },
+
+    async release(_checkpoint, context) {
+      attempts.delete(context.key);
+    },
+  };
+}
+
+async function stopOrphan(checkpoint: ProcessCheckpoint, context: ProcessContext): Promise<void> {
+  if (!isOnThisMachine(checkpoint)) {
+    context.warn(
+      `process ${checkpoint.pid} ran on ${checkpoint.host}, out of reach from here. It ends when its runner does.`,
+    );
+  } else if (isSameGroup(checkpoint)) {
+    await stopGroup(checkpoint.pid, checkpoint.grace);
+  }
+}

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { RecordName, Store } from '@kubestep/engine';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import { distinctUntilChanged, exhaustMap, timer } from 'rxjs';
+import { RecordFolder, syncFolder } from './record-folder.ts';
+
+// File events are not delivered on every file system, and one look costs a single listing.
+const pollInterval = 100;
+
+/** Records as folders under `root`, which is made by the first write. */
+export function fileStore(root: string, namespace: string): Store {
+  const folderOf = ({ kind, group, key }: RecordName): RecordFolder => {
+    const hash = createHash('sha256')
+      .update(JSON.stringify([namespace, group, key]))
+      .digest('hex')
+      .slice(0, 32);
+    return new RecordFolder(join(root, `${group.replace(/[^A-Za-z0-9_-]+/g, '_').slice(0, 60)}.${kind}.${hash}`));
+  };
+
+  const use = async <T>(
+    verb: string,
+    name: RecordName,
+    signal: AbortSignal,
+    action: (folder: RecordFolder) => Promise<T>,
+  ): Promise<T> => {
+    signal.throwIfAborted();
+    const folder = folderOf(name);
+    try {
+      return await action(folder);
+    } catch (cause) {
+      const hint = (cause as NodeJS.ErrnoException).code
+        ? 'Set KUBESTEP_STATE_DIR to a folder that you can write to.'
+        : `To start afresh, remove it: ${removalOf(folder)}`;
+      const message = `cannot ${verb} the record ${folder.path}: ${messageOf(cause)}`;
+      throw new KubestepError('cluster', message, { details: [hint], cause });
+    }
+  };
+
+  return {
+    namespace,
+    read: (name, signal) => use('read', name, signal, (folder) => folder.read()),
+    write: (name, text, version, signal) =>
+      use('write', name, signal, async (folder) => {
+        if (version !== undefined) return folder.replace(text, version);
+        await makeRoot(root);
+        return folder.create(text);
+      }),
+    remove: (name, version, signal) =>
+      use('remove', name, signal, async (folder) => {
+        if (version !== undefined) return void (await folder.remove(version));
+        let current = await folder.version();
+        while (current !== undefined && !(await folder.remove(current))) current = await folder.version();
+      }),
+    changes(name) {
+      const folder = folderOf(name);
+      // A failure counts as a change, so that the reader's own read reports it.
+      const look = (): Promise<unknown> => folder.version().catch(messageOf);
+      return timer(0, pollInterval).pipe(exhaustMap(look), distinctUntilChanged());
+    },
+    locate: (name) => ({ place: folderOf(name).path, removal: removalOf(folderOf(name)) }),
+  };
+}
+
+const removalOf = ({ path }: RecordFolder): string => `rm -r '${path.replaceAll("'", "'\\''")}'`;
+
+async function makeRoot(root: string): Promise<void> {
+  if ((await mkdir(root, { recursive: true })) === undefined) return;
+  await writeFile(join(root, '.gitignore'), '*\n');
+  await syncFolder(dirname(root));
+}
