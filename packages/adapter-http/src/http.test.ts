@@ -1,0 +1,147 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as readText } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { complaints, lastConfig, prepare } from '../../../test/support/loading.ts';
+import { stepContext } from '../../../test/support/step-context.ts';
+import { http } from './http.ts';
+
+const kind = http().steps.http;
+
+async function serve(context, handle) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({
+      method: request.method,
+      url: request.url,
+      headers: request.headers,
+      body: await readText(request),
+    });
+    handle(response, request);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  context.onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
+}
+
+const send = (config, overrides) => kind.run(config, stepContext('/', overrides).context);
+const step = (config) => `params: {v: {}}\nsteps: [{id: a, http: ${config}}]`;
+
+test('a map is sent as JSON, and the answer is parsed without rounding', async (context) => {
+  const body = '{"id": 12345678901234567890, "n": 1.5, "s": "99999999999999999999"}';
+  const { url, requests } = await serve(context, (response) => response.writeHead(201).end(body));
+  const outputs = await send({ url, headers: { 'X-Who': 'Zoë ✓' }, body: { note: 'a "b"\n' } });
+  expect(outputs).toEqual({
+    status: 201,
+    body,
+    json: { id: '12345678901234567890', n: 1.5, s: '99999999999999999999' },
+  });
+  expect(requests).toMatchObject([
+    { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"note":"a \\"b\\"\\n"}' },
+  ]);
+  expect(Buffer.from(requests[0].headers['x-who'], 'latin1').toString()).toBe('Zoë ✓');
+});
+
+test('a status that is not expected fails with the start of the body', async (context) => {
+  const { url } = await serve(context, (response) => response.writeHead(503).end('down\nfor repairs'));
+  await expect(send({ url: `${url}/health?key=1` })).rejects.toMatchObject({
+    code: 'failed',
+    message: `GET ${url}/health answered 503, not 2xx`,
+    details: ['Its body begins:', '  down', '  for repairs'],
+  });
+  expect(await send({ url, expect: [200, '5xx'] })).toMatchObject({ status: 503 });
+});
+
+test.for([
+  ['GET', 'failed'],
+  ['POST', 'lost'],
+  ['DELETE', 'lost'],
+])('a %s that gets no answer is %s', async ([method, code], context) => {
+  const { url } = await serve(context, (response) => response.destroy());
+  await expect(send({ url, method })).rejects.toMatchObject({ code });
+});
+
+test('a POST that could not connect has failed, and is not lost', async (context) => {
+  const { url, server } = await serve(context, (response) => response.end());
+  await expect(send({ url: url.replace('http', 'https'), method: 'POST' })).rejects.toMatchObject({ code: 'failed' });
+  await once(server.close(), 'close');
+  await expect(send({ url, method: 'POST' })).rejects.toMatchObject({
+    code: 'failed',
+    message: expect.stringContaining('was not sent'),
+  });
+});
+
+test('a POST is not sent before its checkpoint is stored, nor again after a crash', async (context) => {
+  const { url, requests } = await serve(context, (response) => response.end());
+  const config = { url, method: 'POST' };
+  await expect(send(config, { checkpoint: () => Promise.reject(new Error('lock lost')) })).rejects.toThrow('lock lost');
+  const { context: first, seen } = stepContext('/');
+  await kind.run(config, first);
+  const [sent, answered] = seen.checkpoints;
+  await expect(send(config, { restored: sent })).rejects.toMatchObject({ code: 'lost' });
+  expect(await send(config, { restored: answered })).toEqual({ status: 200 });
+  expect(requests).toHaveLength(1);
+  expect(await kind.stop(sent, first)).toMatchObject({ error: { code: 'lost' } });
+  expect(await kind.stop(undefined, first)).toBeUndefined();
+});
+
+test('headers follow a redirect only within their origin', async (context) => {
+  const other = await serve(context, (response) => response.end('there'));
+  const { url, requests } = await serve(context, (response, request) =>
+    response.writeHead(302, { location: request.url === '/' ? '/next' : other.url }).end(),
+  );
+  expect(await send({ url, headers: { 'x-key': 'k', authorization: 'a' } })).toEqual({ status: 200, body: 'there' });
+  expect(requests[1].headers['x-key']).toBe('k');
+  expect(Object.keys(other.requests[0].headers).sort()).toEqual(['connection', 'host', 'user-agent']);
+});
+
+test('a POST is not redirected, and a loop of redirects ends', async (context) => {
+  const { url, requests } = await serve(context, (response) => response.writeHead(307, { location: '/' }).end());
+  await expect(send({ url, method: 'POST' })).rejects.toThrow('answered 307');
+  expect(requests).toHaveLength(1);
+  await expect(send({ url })).rejects.toThrow('answered 307');
+  expect(requests).toHaveLength(12);
+});
+
+test('an endless body is not read to its end, and never given in part', async (context) => {
+  const { url } = await serve(context, (response) => {
+    const more = () => response.write('x'.repeat(100_000), (error) => error || more());
+    more();
+  });
+  const { context: running, seen } = stepContext('/');
+  expect(await kind.run({ url }, running)).toEqual({ status: 200 });
+  expect(seen.warnings).toEqual([expect.stringContaining('512 KiB')]);
+});
+
+test('a body that is cut off fails a GET, and leaves a POST its status', async (context) => {
+  const { url } = await serve(context, (response) =>
+    response.writeHead(200, { 'content-length': 9 }).write('part', () => response.socket.end()),
+  );
+  await expect(send({ url })).rejects.toThrow('its body was cut off');
+  expect(await send({ url, method: 'POST' })).toEqual({ status: 200 });
+});
+
+test('a URL that holds a secret is not shown', async (context) => {
+  const { url } = await serve(context, (response) => response.writeHead(404).end());
+  await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toThrow(
+    'GET to a URL that holds a secret answered 404',
+  );
+});
+
+test('a value stays one part of a URL', async () => {
+  const workflow = prepare(step(`{url: "\${{ 'http://test.invalid/api' }}/\${{ params.v }}?q=\${{ params.v }}"}`), {
+    params: { v: 'a/b&c=d#' },
+  });
+  expect((await lastConfig(workflow)).url).toBe('http://test.invalid/api/a%2Fb%26c%3Dd%23?q=a%2Fb%26c%3Dd%23');
+});
+
+test.each([
+  ['{url: "http://test.invalid", headers: {a: "${{ params.v }}"}}', 'x\r\nb: y', 'cannot hold a line break'],
+  ['{url: "http://test.invalid", headers: {"a b": x}}', '', 'is not a header that a step can set'],
+  ['{url: "http://test.invalid/a/${{ params.v }}"}', '..', 'would change the path'],
+  [`{url: "http://test.invalid", body: '{"a": "\${{ params.v }}"}'}`, 'x', 'Write "body" as a map or list'],
+  ['{url: "file:///notes"}', '', 'must be a URL that starts with http://'],
+  ['{url: "http://test.invalid", expect: ok}', '', 'must be a status such as 200'],
+])('%s is refused at load', async (config, v, message) => {
+  expect(await complaints(prepare(step(config), { params: { v } }))).toEqual([expect.stringContaining(message)]);
+});

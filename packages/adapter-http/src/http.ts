@@ -1,0 +1,133 @@
+import type { IncomingMessage } from 'node:http';
+import type { Ending, Outputs, Plugin, StepContext, StepKind } from '@kubestep/engine';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import { type Config, schema, syntax } from './config.ts';
+import { exchange, type Request, readBody } from './exchange.ts';
+import { outputsBytes, outputsOf } from './outputs.ts';
+import { isSafe, redirected, requestOf } from './request.ts';
+
+/** Stored only for a method that is not safe: before it is sent, and again once its status is known. */
+interface Sent {
+  label: string;
+  answer?: { status: number; expected: boolean };
+}
+
+type Context = StepContext<Sent>;
+
+const mostRedirects = 10;
+const redirects = new Set([301, 302, 303, 307, 308]);
+
+/** The `http` step. */
+export function http(): Plugin {
+  const kind: StepKind<Config, Sent> = {
+    schema,
+    syntax,
+    timeout: 600_000,
+    // After a crash `run` is called again, and `restored` keeps it from sending twice.
+    repeatable: true,
+    run,
+    stop: async (sent) => sent && endingOf(sent, 'the step was stopped'),
+  };
+  return { name: 'http', steps: { http: kind } };
+}
+
+function endingOf({ label, answer }: Sent, cause: string): Ending {
+  if (answer?.expected) return { outputs: { status: answer.status } };
+  if (answer) return { error: new KubestepError('failed', `${label} answered ${answer.status}`) };
+  return { error: new KubestepError('lost', `${label} may have been carried out, but no answer came: ${cause}`) };
+}
+
+async function run(config: Config, context: Context): Promise<Outputs> {
+  if (context.restored) {
+    const ending = endingOf(context.restored, 'its runner ended');
+    if ('error' in ending) throw ending.error;
+    return ending.outputs;
+  }
+  const wanted = [config.expect ?? '2xx'].flat().map(String);
+  const isExpected = (status: number): boolean =>
+    wanted.some((one) => String(status).startsWith(one.replace('xx', '')));
+  let request = requestOf(config);
+  const label = labelOf(request, config, context);
+  for (let followed = 0; ; followed++) {
+    const response = await send(request, label, context);
+    const { statusCode: status = 0, headers } = response;
+    const expected = isExpected(status);
+    const follows = !expected && redirects.has(status) && isSafe(request) && followed < mostRedirects;
+    const next = follows && headers.location !== undefined && redirected(request, headers.location);
+    if (!next) return judge(request, response, { label, answer: { status, expected } }, wanted, context);
+    response.destroy();
+    request = next;
+  }
+}
+
+/** A URL is rewritten when it is parsed, so masking could miss a secret in it. */
+function labelOf({ method, url }: Request, config: Config, { secrets }: Context): string {
+  const forms = Object.values(secrets).flatMap((text) => [text, encodeURIComponent(text).replaceAll('%3A', ':')]);
+  const secret = forms.some((text) => text !== '' && config.url.includes(text));
+  return secret ? `${method} to a URL that holds a secret` : `${method} ${url.origin}${url.pathname}`;
+}
+
+async function send(request: Request, label: string, context: Context): Promise<IncomingMessage> {
+  let sent = false;
+  context.progress(`connecting for ${label}`);
+  try {
+    return await exchange(request, context.signal, async () => {
+      if (!isSafe(request)) await context.checkpoint({ label });
+      sent = true;
+      context.progress(`waiting for the answer to ${label}`);
+    });
+  } catch (error) {
+    if (error instanceof KubestepError) throw error;
+    const { code, errors } = error as { code?: string; errors?: unknown[] };
+    const cause = label.includes('://') ? messageOf(errors?.[0] ?? error).trim() : (code ?? 'the connection failed');
+    if (!sent) throw new KubestepError('failed', `${label} was not sent: ${cause}`);
+    if (isSafe(request)) throw new KubestepError('failed', `${label} got no answer: ${cause}`);
+    throw new KubestepError('lost', `${label} may have been carried out, but no answer came: ${cause}`);
+  }
+}
+
+async function judge(
+  request: Request,
+  response: IncomingMessage,
+  sent: Required<Sent>,
+  wanted: string[],
+  context: Context,
+): Promise<Outputs> {
+  const { status, expected } = sent.answer;
+  const summary = `${sent.label} answered ${status}`;
+  context.progress(`reading the body, after ${summary}`);
+  const reading = readBody(response, outputsBytes).catch((error: unknown) => new Error(messageOf(error)));
+  if (!isSafe(request)) await context.checkpoint(sent, { tookEffect: expected });
+  const content = await reading;
+  const outputs = content instanceof Error ? undefined : outputsOf(status, content);
+  if (!expected) {
+    const hint = redirects.has(status) ? [`The redirect was not followed: ${whyNotFollowed(request)}`] : [];
+    throw new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, {
+      details: [...hint, ...firstLines(outputs)],
+    });
+  }
+  if (content instanceof Error && isSafe(request)) {
+    throw new KubestepError('failed', `${summary}, but its body was cut off: ${content.message}`);
+  }
+  await context.log(summary);
+  if (outputs) return outputs;
+  // The status proves success, and a failure here could make a retry repeat the request.
+  const reason = content instanceof Error ? 'was cut off' : 'is not UTF-8 text that fits in 512 KiB of outputs';
+  context.warn(`the body ${reason}, so the only output is "status"`);
+  return { status };
+}
+
+function whyNotFollowed(request: Request): string {
+  if (!isSafe(request)) return `a ${request.method} is sent only once. Use the final URL, or expect this status.`;
+  return `it leads nowhere, away from HTTPS, or through more than ${mostRedirects} others.`;
+}
+
+/** Whole lines only, since a secret that was cut in two would not be masked. */
+function firstLines(outputs: Outputs | undefined): string[] {
+  const lines = String(outputs?.body ?? '')
+    .split(/\r?\n/)
+    .filter((line) => line.trim() !== '')
+    .slice(0, 10);
+  const shown = lines.map((line) => `  ${line.length > 2000 ? `(a line of ${line.length} characters)` : line}`);
+  return shown.length > 0 ? ['Its body begins:', ...shown] : [];
+}

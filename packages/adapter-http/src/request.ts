@@ -1,0 +1,30 @@
+import type { Config } from './config.ts';
+import type { Request } from './exchange.ts';
+
+const ownHeaders = { 'user-agent': 'kubestep' };
+
+export const isSafe = ({ method }: Request): boolean => ['GET', 'HEAD', 'OPTIONS', 'TRACE'].includes(method);
+
+export function requestOf({ url, method, headers = {}, body }: Config): Request {
+  const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
+  // Node writes each character of a header as one byte, so text goes as its UTF-8 bytes.
+  const given = Object.entries(headers).map(([name, value]) => [
+    name.toLowerCase(),
+    Buffer.from(value).toString('latin1'),
+  ]);
+  return {
+    url: new URL(url),
+    method: method?.toUpperCase() ?? (body === undefined ? 'GET' : 'POST'),
+    headers: { ...ownHeaders, ...(body !== undefined && { 'content-type': type }), ...Object.fromEntries(given) },
+    body: body === undefined ? undefined : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body)),
+  };
+}
+
+/** Any header, and the body, may hold a secret, so none of them goes to another origin. */
+export function redirected(request: Request, location: string): Request | undefined {
+  if (!URL.canParse(location, request.url.href)) return undefined;
+  const url = new URL(location, request.url);
+  if (url.origin === request.url.origin) return { ...request, url };
+  const allowed = url.protocol === 'https:' || url.protocol === request.url.protocol;
+  return allowed ? { url, method: request.method, headers: ownHeaders, body: undefined } : undefined;
+}
