@@ -43,9 +43,7 @@ export function compileTemplate(node: ScalarNode, params: ReadonlyMap<string, un
 export function compileCondition(node: ScalarNode, params: ReadonlyMap<string, unknown>): Expression {
   const { span } = node;
   const text = typeof node.value === 'boolean' ? String(node.value) : node.text.trim();
-  if (
-    !hasExpression(text.replace(new RegExp(stringLiteral, 'g'), (literal) => (/\}\}/.test(literal) ? literal : '')))
-  ) {
+  if (!hasExpression(text)) {
     const at = span.source.text.slice(span.start, span.end).indexOf(text);
     const place = at < 0 ? span : span.source.span(span.start + at, span.start + at + text.length);
     return compileExpression(text, place, params);

@@ -135,13 +135,14 @@ function typedText(merged: Merged): (path: ConfigPath) => string | undefined {
 function explainIssue(source: ConfigSource, merged: Merged): (issue: Issue) => Problem {
   return (issue) => {
     const { owner, key, span } = merged.locate(issue.path);
+    const shown = merged.renderer.maskPath(issue.path);
     if (issue.code === 'unrecognized_keys') {
-      const parent = issue.path.slice(0, -1);
+      const parent = shown.slice(0, -1);
       const place = `"${formatPath([source.name, ...parent])}" of ${owner}`;
-      return new Problem(key, unknownKey(String(issue.path.at(-1)), place, keysAt(source.kind.schema, parent)));
+      return new Problem(key, unknownKey(String(shown.at(-1)), place, keysAt(source.kind.schema, parent)));
     }
     const masked = { ...issue, message: merged.renderer.mask(String(issue.message)) };
-    const message = wordIssue(masked, [source.name, ...issue.path], valueAt(merged.value, issue.path), owner);
+    const message = wordIssue(masked, [source.name, ...shown], valueAt(merged.value, issue.path), owner);
     return new Problem(issue.code === 'invalid_key' ? key : span, message);
   };
 }

@@ -19,6 +19,7 @@ export class Renderer {
   usedStandIn = false;
   readonly #syntax: Syntax;
   readonly #evaluate: (expression: Expression, path: ConfigPath) => Result;
+  readonly #secretNames = new Set<string | number>();
   readonly #secretKeys = new Map<string, string>();
 
   constructor(syntax: Syntax, evaluate: (expression: Expression, path: ConfigPath) => Result) {
@@ -57,6 +58,11 @@ export class Renderer {
       .reduce((masked, text) => masked.replaceAll(text, '***').replaceAll(JSON.stringify(text), '"***"'), message);
   }
 
+  /** The keys of a map that was computed from a secret may be secret too. */
+  maskPath(path: ConfigPath): ConfigPath {
+    return path.map((key) => (this.#secretNames.has(key) ? '***' : key));
+  }
+
   #place(value: Json, secret: boolean, path: ConfigPath, span: Span): Json {
     if (value === null) return null;
     if (typeof value === 'string' || this.#syntax.text?.(path)) {
@@ -64,6 +70,7 @@ export class Renderer {
     }
     if (Array.isArray(value)) return value.map((item, index) => this.#place(item, secret, [...path, index], span));
     if (!isJsonMap(value)) return value;
+    if (secret) for (const key of Object.keys(value)) this.#secretNames.add(key);
     return Object.fromEntries(
       Object.entries(value).map(([key, inner]) => [key, this.#place(inner, secret, [...path, key], span)]),
     );

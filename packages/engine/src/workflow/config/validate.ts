@@ -6,6 +6,8 @@ import { mapScalars, pathKey, startsWith, valueAt } from './paths.ts';
 
 export interface Validation {
   config: unknown;
+  /** What the schema was given. */
+  input: Json;
   issues: Issue[];
   /** The schema gave no output, though only unknown values stood in its way. */
   raw?: true;
@@ -37,24 +39,24 @@ export async function validate(
       .filter((place) => result.issues.some(({ path }) => startsWith(path, place) || startsWith(place, path)))
       .map(pathKey),
   );
-  const rest = mapScalars(value, (scalar, path) => (blamed.has(pathKey(path)) ? undefined : scalar));
+  const rest = mapScalars(result.input, (scalar, path) => (blamed.has(pathKey(path)) ? undefined : scalar));
   const without = await run(schema, rest ?? null);
   // An issue about a map or list that holds unknown text is real only if it stays when that text is left out.
   const real = (issue: Issue): boolean =>
     misspelt(issue) ||
     within(issue).length === 0 ||
-    (within(issue).every((place) => valueAt(value, place) !== null) &&
+    (within(issue).every((place) => valueAt(result.input, place) !== null) &&
       without.issues.some(({ path, message }) => message === issue.message && pathKey(path) === pathKey(issue.path)));
   const issues = open.filter(real);
   if (issues.length === 0 && without.issues.length === 0) return without;
-  return { config: value, issues, raw: true };
+  return { ...result, issues, raw: true };
 }
 
 async function run(schema: StandardSchema, value: Json): Promise<Validation> {
   const result = await withinPluginLimit(schema['~standard'].validate(value), 'its schema gave no answer');
-  if (!result.issues) return { config: result.value, issues: [] };
+  if (!result.issues) return { config: result.value, input: value, issues: [] };
   const issues = flattenIssues(result.issues);
-  return { config: value, issues: issues.length > 0 ? issues : [{ path: [], message: 'is not valid' }] };
+  return { config: value, input: value, issues: issues.length > 0 ? issues : [{ path: [], message: 'is not valid' }] };
 }
 
 async function retryAsText(

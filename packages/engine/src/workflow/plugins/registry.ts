@@ -41,7 +41,9 @@ export class Registry {
     if (this.plugins.some((other) => other.name === name))
       return [`has the name ${quote(name)}, as another plugin has`];
     return Object.keys(steps).flatMap((key) => {
-      const other = this.kinds.get(key)?.plugin;
+      const other = this.plugins.find((plugin: HostPlugin) =>
+        Object.hasOwn({ ...plugin.steps, ...plugin.refuses }, key),
+      )?.name;
       return other === undefined ? [] : [`adds the step kind "${key}", which plugin ${quote(other)} has already`];
     });
   }

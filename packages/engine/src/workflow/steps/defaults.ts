@@ -7,7 +7,7 @@ import type { Loading } from '../loading.ts';
 import type { Registry } from '../plugins/registry.ts';
 import type { RetryPolicy } from '../prepared.ts';
 import type { Span } from '../source/span.ts';
-import type { Entry, Node } from '../source/tree.ts';
+import { type Entry, type Node, withoutExtensions } from '../source/tree.ts';
 import { condition, toComputed } from './computed.ts';
 
 /** `timeout` and `retry`, as a body or `defaults` gives them. */
@@ -63,8 +63,14 @@ export function readDefaults(entry: Entry | undefined, span: Span, registry: Reg
   const kinds = new Map(fields.others().filter(isKind));
   // Each step checks what it can see of these. This finds the mistakes in defaults that no step uses.
   const anywhere: Reach = { place: '"defaults"', secrets: true, steps: () => undefined };
-  const configs = [...kinds].filter(([name]) => !registry.kinds.get(name)?.kind.syntax).map(([, { value }]) => value);
-  compileTemplates(configs, anywhere, loading);
+  for (const [name, { value }] of kinds) {
+    try {
+      compileTemplates([withoutExtensions(value)], anywhere, loading, registry.kinds.get(name)?.kind.syntax);
+    } catch {
+      // A syntax that throws is reported for the steps of that kind.
+    }
+  }
+  retryCondition(pacing.retry.if, anywhere, loading);
   return { ...pacing, kinds };
 }
 
@@ -74,12 +80,15 @@ export function retryPolicy(own: Pacing, defaults: Pacing, reach: Reach, loading
     loading.problems.add(own.withoutAttempts, '"retry" has no "attempts", which counts the first attempt too');
   }
   const delay = own.retry.delay ?? defaults.retry.delay ?? 1000;
-  const node = own.retry.if ?? defaults.retry.if;
   return {
     attempts: own.retry.attempts ?? defaults.retry.attempts ?? 1,
     delay,
     backoff: own.retry.backoff ?? defaults.retry.backoff ?? 1,
     maxDelay: own.retry.maxDelay ?? defaults.retry.maxDelay ?? Math.max(delay, 3_600_000),
-    when: toComputed(node && condition(node, { ...reach, place: '"retry.if"', retry: true }, loading)),
+    when: retryCondition(own.retry.if ?? defaults.retry.if, reach, loading),
   };
+}
+
+function retryCondition(node: Node | undefined, reach: Reach, loading: Loading): RetryPolicy['when'] {
+  return toComputed(node && condition(node, { ...reach, place: '"retry.if"', retry: true }, loading));
 }
