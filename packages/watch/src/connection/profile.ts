@@ -51,13 +51,19 @@ export function loadProfile(options: ConnectOptions, overrides: Overrides = {}):
   const trust = overrides.cluster?.['insecure-skip-tls-verify'] || overrides.cluster?.['certificate-authority'];
   const noTrust = { 'certificate-authority': undefined, 'certificate-authority-data': undefined };
   const noToken = { tokenFile: undefined, exec: undefined };
+  const noCertificate = { 'client-certificate-data': undefined, 'client-key-data': undefined };
   return {
     cluster: {
       ...base.cluster,
       ...(trust ? { ...noTrust, 'insecure-skip-tls-verify': false } : {}),
       ...given(overrides.cluster),
     },
-    user: { ...base.user, ...(overrides.user?.token ? noToken : {}), ...given(overrides.user) },
+    user: {
+      ...base.user,
+      ...(overrides.user?.token ? noToken : {}),
+      ...(overrides.user?.['client-certificate'] ? noCertificate : {}),
+      ...given(overrides.user),
+    },
     context: options.context || config.currentContext,
     namespace: String(context?.namespace || pod?.namespace || 'default'),
   };

@@ -34,7 +34,8 @@ export const isBeingSetUp = (pod: Pod): boolean =>
 function setUpTrouble(pod: Pod, events: readonly KubeEvent[]): Diagnosis | undefined {
   if (!isBeingSetUp(pod)) return undefined;
   // Volumes and the network come before the pull, so a pull proves that their trouble has cleared.
-  if (latest(events, pod.metadata.uid, ['Pulling', 'Pulled'])) return { reason: 'is pulling its image' };
+  const pull = latest(events, pod.metadata.uid, ['Pulling', 'Pulled']);
+  if (pull) return pull.reason === 'Pulling' ? { reason: 'is pulling its image' } : undefined;
   const missing = events.find(
     ({ involvedObject, reason, message = '' }) =>
       involvedObject.uid === pod.metadata.uid && reason === 'FailedMount' && /not found|non-existent/.test(message),

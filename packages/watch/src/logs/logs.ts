@@ -4,7 +4,7 @@ import type { Cluster } from '../connection/cluster.ts';
 import { queriesOf, type Target } from '../watch/target.ts';
 import { followLogs, type LogLine, type LogOptions } from './follow-logs.ts';
 import { normalTime } from './lines.ts';
-import { podsUntilEnd } from './pods-until-end.ts';
+import { hasLogs, podsUntil } from './pods-until.ts';
 
 /**
  * The log lines of a Job's pods, or of pods, each once and in order, from all containers and retries.
@@ -22,8 +22,14 @@ export function logs(cluster: Cluster, target: Target, options: LogOptions = {})
           `sinceTime "${options.sinceTime}" is not a time such as 2025-01-31T12:00:00Z`,
         );
       }
+      if (!hasLogs(query.resource)) {
+        throw new KubestepError(
+          'invalid',
+          `only Jobs and pods have logs to follow, and a ${query.resource.kind} has none`,
+        );
+      }
       let failure: Observable<never> = EMPTY;
-      const source = podsUntilEnd(cluster, query).pipe(
+      const source = podsUntil(cluster, query).pipe(
         catchError((error: unknown) => {
           failure = throwError(() => error);
           return EMPTY;

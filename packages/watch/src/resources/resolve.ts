@@ -98,7 +98,9 @@ async function discover(cluster: Cluster, name: ResourceName, signal: AbortSigna
   const found = all.find((resource) => isNamed(resource, name));
   if (found) return withoutNames(found);
   const spellings = [...builtins, ...all].flatMap((resource) =>
-    spellingsOf(resource).map((word) => (name.includes('.') ? `${word}.${resource.group}` : word)),
+    spellingsOf(resource)
+      .filter((word) => word.length > 2)
+      .map((word) => (name.includes('.') ? `${word}.${resource.group}` : word)),
   );
   throw new KubestepError('invalid', `the cluster has no resource type "${name}".${didYouMean(name, spellings)}`, {
     details: unread,

@@ -95,15 +95,15 @@ export class Members {
 
   /** One entry for each member, or a single one for the target while it has none. */
   standings(): Standing[] {
-    const { resource, namespace, name, labelSelector, fieldSelector } = this.query;
+    const { resource, namespace, name, labelSelector, fieldSelector, filterText } = this.query;
     if (this.byUid.size > 0) {
       return [...this.byUid.values()].map((member) => {
         return { title: titleOf(resource.kind, member.object.metadata), verdict: member.verdict, member };
       });
     }
     if (name !== undefined) return [{ title: titleOf(resource.kind, { namespace, name }), verdict: this.#whenAbsent }];
-    const selector = [labelSelector, fieldSelector].filter(Boolean).join(',');
-    const title = `a ${resource.kind}${selector && ` that matches ${selector}`}${namespace ? ` in namespace "${namespace}"` : ''}`;
+    const selector = [labelSelector, fieldSelector, filterText].filter(Boolean).join(',');
+    const title = `a ${resource.kind}${selector && ` with ${selector}`}${namespace ? ` in namespace "${namespace}"` : ''}`;
     return [{ title, verdict: this.#whenAbsent }];
   }
 }

@@ -52,7 +52,7 @@ export function waitForAll(
   cluster: Cluster,
   targets: readonly FilteredTarget[],
   conditions: Conditions = [],
-  options: WaitOptions & Pick<Plan, 'together'> = {},
+  options: WaitOptions & Pick<Plan, 'together' | 'pooled'> = {},
 ): Observable<KubeObject[]> {
   return new Observable<KubeObject[]>((subscriber) => {
     const timeout = duration('timeout', options.timeout ?? defaultTimeout);

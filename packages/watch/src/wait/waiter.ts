@@ -18,6 +18,8 @@ export interface Plan extends Goal {
   startTimeout: number;
   /** A last test of all the objects together, once each has met the condition. */
   together?: ((objects: readonly KubeObject[]) => Verdict) | undefined;
+  /** One match among all the targets is enough, instead of one for each. */
+  pooled?: boolean | undefined;
   onProgress?: ((reason: string) => void) | undefined;
   onWarning?: ((message: string) => void) | undefined;
 }
@@ -71,7 +73,7 @@ export class Waiter {
 
   expire(): void {
     if (this.#failing) return;
-    const waiting = this.#targets.flatMap((target) => {
+    const waiting = this.#counted().flatMap((target) => {
       const standings = target.standings().filter(({ verdict }) => !target.listed || verdict.state === 'pending');
       return standings.map((standing) => ({ target, standing }));
     });
@@ -111,13 +113,18 @@ export class Waiter {
     }
   }
 
+  #counted(): Members[] {
+    const matched = this.#plan.pooled ? this.#targets.filter(({ byUid, listed }) => byUid.size > 0 || !listed) : [];
+    return matched.length > 0 ? matched : this.#targets;
+  }
+
   #rejudge(): void {
     for (const target of this.#targets) for (const member of target.byUid.values()) target.judge(member);
   }
 
   #decide(): void {
     if (this.#subscriber.closed || !this.#targets.every(({ listed }) => listed)) return;
-    const standings = this.#targets.flatMap((target) => target.standings());
+    const standings = this.#counted().flatMap((target) => target.standings());
     const ended = (state: string): Standing | undefined => standings.find(({ verdict }) => verdict.state === state);
     const failure = ended('lost') ?? ended('never');
     if (failure) {

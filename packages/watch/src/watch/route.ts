@@ -15,6 +15,8 @@ export interface Query extends Scope {
   readonly within?: string | undefined;
   /** Keeps only some of the objects. */
   readonly filter?: ((object: KubeObject) => boolean) | undefined;
+  /** The filter in words, for messages. */
+  readonly filterText?: string | undefined;
   /** The filter implies the field selector, so a wider watch can serve the query. */
   readonly filterCoversFields?: boolean;
 }

@@ -17,18 +17,16 @@ export interface Target {
   fieldSelector?: string | undefined;
 }
 
-export interface FilteredTarget extends Target {
-  filter?: Query['filter'];
-}
+export type FilteredTarget = Target & Pick<Query, 'filter' | 'filterText'>;
 
 export async function queryOf(cluster: Cluster, target: FilteredTarget, signal: AbortSignal): Promise<Query> {
   const resource = await resolveResource(cluster, target?.resource, signal);
-  const { name, labelSelector, fieldSelector, filter } = target;
+  const { name, labelSelector, fieldSelector, filter, filterText } = target;
   if (name !== undefined && target.allNamespaces && resource.namespaced) {
     throw new KubestepError('invalid', `"${name}" cannot be looked up by name across all namespaces`);
   }
   const namespace = resource.namespaced && !target.allNamespaces ? target.namespace || cluster.namespace : undefined;
-  return { resource, namespace, name, labelSelector, fieldSelector, filter };
+  return { resource, namespace, name, labelSelector, fieldSelector, filter, filterText };
 }
 
 /** Emits once. Unsubscribing stops any discovery. */

@@ -1,0 +1,50 @@
+import { KubestepError } from '@kubestep/errors';
+import type { Command } from 'commander';
+import { printable } from '../printable.ts';
+import { addKubectlFlags, connectByFlags, durationFlag, type KubectlFlags } from '../wait/kubectl-flags.ts';
+import { type Options, waitInMode } from '../wait/mode-waits.ts';
+import { readMode } from '../wait/modes.ts';
+import { nameOf } from '../wait/printer.ts';
+import { note, untilInterrupted, warn } from '../wait/terminal.ts';
+
+interface Flags extends KubectlFlags {
+  timeout?: string;
+  startTimeout: string;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('<mode>', 'job, job-we, job-wr, pod, pod-we, pod-wr or service')
+    .argument('[name]', 'a name; or give a selector, as in -lapp=orders')
+    .option('--timeout <duration>', 'none unless given')
+    .option('--start-timeout <duration>', 'how long a Job may be unable to start', '2m')
+    .action(waitForMode);
+  addKubectlFlags(command);
+}
+
+async function waitForMode(word: string, name: string | undefined, flags: Flags): Promise<void> {
+  const mode = readMode(word, name !== undefined, process.env.TREAT_ERRORS_AS_READY);
+  const { namespace, allNamespaces, selector: labelSelector, fieldSelector } = flags;
+  if ((name === undefined) === !(labelSelector || fieldSelector)) {
+    throw new KubestepError(
+      'invalid',
+      `give either a name or a selector, as in "${word} orders" or "${word} -lapp=orders"`,
+    );
+  }
+  const timeout = flags.timeout === undefined ? Infinity : durationFlag('--timeout', flags.timeout);
+  const startTimeout = durationFlag('--start-timeout', flags.startTimeout);
+  const start = performance.now();
+  const options: Options = () => ({
+    timeout: Math.max(0, timeout - (performance.now() - start)),
+    startTimeout,
+    onProgress: (reason) => note(`waiting: ${reason}`),
+    onWarning: warn,
+  });
+  const target = { resource: mode.kind, name, namespace, allNamespaces, labelSelector, fieldSelector };
+  const objects = await untilInterrupted(waitInMode(connectByFlags(flags), target, mode, options));
+  if (!objects) return;
+  if (Number(process.env.DEBUG) > 0) for (const object of objects) note(`passed: ${nameOf(object)}`);
+  const now = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+  const what = name ?? `-l${labelSelector ?? fieldSelector}`;
+  process.stdout.write(printable(`[${now.replace('T', ' ')}] ${mode.kind} ${what} is ready.\n`));
+}

@@ -1,0 +1,108 @@
+import { KubestepError, parseDuration } from '@kubestep/errors';
+import { type Cluster, connectWith } from '@kubestep/watch/connection/cluster';
+import { type Command, Option } from 'commander';
+import { addClusterFlags, type ClusterFlags } from '../cluster-flags.ts';
+
+export interface KubectlFlags extends ClusterFlags {
+  selector?: string;
+  fieldSelector?: string;
+  allNamespaces?: boolean;
+  as?: string;
+  asGroup?: string[];
+  asUid?: string;
+  cluster?: string;
+  user?: string;
+  server?: string;
+  token?: string;
+  username?: string;
+  password?: string;
+  certificateAuthority?: string;
+  clientCertificate?: string;
+  clientKey?: string;
+  tlsServerName?: string;
+  insecureSkipTlsVerify?: boolean;
+}
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const connectionFlags = [
+  '--as-uid <uid>',
+  '--cluster <name>',
+  '--user <name>',
+  '-s, --server <url>',
+  '--token <token>',
+  '--username <name>',
+  '--password <password>',
+  '--certificate-authority <file>',
+  '--client-certificate <file>',
+  '--client-key <file>',
+  '--tls-server-name <name>',
+  '--insecure-skip-tls-verify',
+];
+const flagsWithoutEffect = [
+  '--request-timeout <duration>',
+  '--cache-dir <folder>',
+  '--disable-compression',
+  '--match-server-version',
+  '-v, --v <level>',
+];
+
+/** The flags that choose a cluster and objects in it, spelled every way that kubectl takes them. */
+export function addKubectlFlags(command: Command): Command {
+  addClusterFlags(command)
+    .option('-l, --selector <labels>', 'a label selector, such as app=orders')
+    .option('--field-selector <fields>', 'a field selector, such as status.phase=Running')
+    .option('-A, --all-namespaces', 'look in every namespace')
+    .option('--as <user>', 'the user to impersonate')
+    .option('--as-group <group>', 'a group to impersonate; may be repeated', collect)
+    .addHelpText('after', "\nkubectl's other connection flags, such as --server and --token, work too.");
+  for (const flags of [...connectionFlags, ...flagsWithoutEffect]) command.addOption(new Option(flags).hideHelp());
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (words) => parseOptions(words.flatMap((word) => respell(command, word)));
+  return command;
+}
+
+/** Commander knows neither `-n=shop` nor `--all=true`. */
+function respell(command: Command, word: string): string[] {
+  const [, flag, value = ''] = /^(-\w|--[\w-]+)=(.*)$/s.exec(word) ?? [];
+  const option = flag ? command.options.find(({ short, long }) => short === flag || long === flag) : undefined;
+  if (!option || !flag) return [word];
+  if (option.required) return [flag, value];
+  if (!/^(true|false)$/i.test(value)) throw new KubestepError('invalid', `${flag} takes true or false, not "${value}"`);
+  if (value.toLowerCase() === 'true') return [flag];
+  command.setOptionValue(option.attributeName(), false);
+  return [];
+}
+
+export function connectByFlags(flags: KubectlFlags): Cluster {
+  return connectWith(flags, {
+    clusterName: flags.cluster,
+    userName: flags.user,
+    cluster: {
+      server: flags.server,
+      'certificate-authority': flags.certificateAuthority,
+      'insecure-skip-tls-verify': flags.insecureSkipTlsVerify,
+      'tls-server-name': flags.tlsServerName,
+    },
+    user: {
+      token: flags.token,
+      username: flags.username,
+      password: flags.password,
+      'client-certificate': flags.clientCertificate,
+      'client-key': flags.clientKey,
+      as: flags.as,
+      'as-uid': flags.asUid,
+      'as-groups': flags.asGroup,
+    },
+  });
+}
+
+const week = 7 * 86_400_000;
+
+/** As in kubectl, 0 needs no unit and a negative duration means a week. */
+export function durationFlag(flag: string, text: string): number {
+  const milliseconds = text === '0' ? 0 : parseDuration(text.replace(/^-/, ''));
+  if (milliseconds !== undefined) return text.startsWith('-') && milliseconds > 0 ? week : milliseconds;
+  const hint = /^-?\d+$/.test(text) ? ` Did you mean "${text}s"?` : '';
+  throw new KubestepError('invalid', `${flag} "${text}" is not a duration such as 90s or 1h30m.${hint}`);
+}
