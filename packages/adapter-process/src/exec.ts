@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Json, Plugin, StepKind, Syntax } from '@kubestep/engine';
+import { formatBytes, type Json, limits, type Plugin, type StepKind, type Syntax } from '@kubestep/engine';
 import { isMap } from '@kubestep/job-spec';
 import { z } from 'zod';
 import type { ProcessCheckpoint } from './process/attempt.ts';
@@ -53,7 +53,7 @@ export function exec(): Plugin {
       env: { ...process.env, ...env },
       cwd: resolve(directory, workingDir),
       grace: 10_000,
-      outputLimit: { bytes: 512 * 1024, words: '512 KiB' },
+      outputLimit: { bytes: limits.outputsBytes, words: formatBytes(limits.outputsBytes) },
     })),
   };
   return { name: 'exec', steps: { exec: kind } };

@@ -34,7 +34,7 @@ export class Attempt {
   readonly result: Promise<Outputs>;
   /** True if the process ended by itself, so that `result` is its real outcome. */
   endedByItself = false;
-  readonly #context: StepContext<ProcessCheckpoint>;
+  #context: StepContext<ProcessCheckpoint>;
   readonly #stopper = new AbortController();
 
   constructor(planner: Planner, context: StepContext<ProcessCheckpoint>) {
@@ -46,8 +46,9 @@ export class Attempt {
     this.result = this.#run(planner).finally(() => context.signal.removeEventListener('abort', stop));
   }
 
-  /** `result` settles once the process is gone. */
-  stop(): void {
+  /** `result` settles once the process is gone. What it prints until then goes to `context`. */
+  stop(context = this.#context): void {
+    this.#context = context;
     this.#stopper.abort();
   }
 

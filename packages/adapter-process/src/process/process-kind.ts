@@ -1,4 +1,4 @@
-import type { StepContext, StepKind } from '@kubestep/engine';
+import type { Ending, StepContext, StepKind } from '@kubestep/engine';
 import { Attempt, type ProcessCheckpoint, type ProcessPlan, type Scratch } from './attempt.ts';
 import { isOnThisMachine, isSameGroup, stopGroup } from './group.ts';
 
@@ -16,17 +16,12 @@ export function processKind<Config>(
       return attempt.result;
     },
 
-    async stop(checkpoint, context) {
+    stop(checkpoint, context) {
       const attempt = attempts.get(context.key);
-      // With no checkpoint, the process never passed its gate.
-      if (!attempt) return checkpoint && stopOrphan(checkpoint, context);
-      attempt.stop();
-      try {
-        return { outputs: await attempt.result };
-      } catch (error) {
-        if ((error as { mayStillRun?: boolean }).mayStillRun) throw error;
-        return attempt.endedByItself ? { error } : undefined;
-      }
+      // A long grace period is not silence, which the engine would give up on.
+      const reminder = setInterval(() => context.progress('waiting for the process to stop'), 5000);
+      const stopping = attempt ? stopAttempt(attempt, context) : stopOrphan(checkpoint, context);
+      return stopping.finally(() => clearInterval(reminder));
     },
 
     async release(_checkpoint, context) {
@@ -35,7 +30,19 @@ export function processKind<Config>(
   };
 }
 
-async function stopOrphan(checkpoint: ProcessCheckpoint, context: ProcessContext): Promise<void> {
+async function stopAttempt(attempt: Attempt, context: ProcessContext): Promise<Ending | undefined> {
+  attempt.stop(context);
+  try {
+    return { outputs: await attempt.result };
+  } catch (error) {
+    if ((error as { mayStillRun?: boolean }).mayStillRun) throw error;
+    return attempt.endedByItself ? { error } : undefined;
+  }
+}
+
+async function stopOrphan(checkpoint: ProcessCheckpoint | undefined, context: ProcessContext): Promise<undefined> {
+  // With no checkpoint, the process never passed its gate.
+  if (!checkpoint) return;
   if (!isOnThisMachine(checkpoint)) {
     context.warn(
       `process ${checkpoint.pid} ran on ${checkpoint.host}, out of reach from here. It ends when its runner does.`,

@@ -12,34 +12,11 @@ const extensions = { '^x-': { description: 'Ignored. A place for YAML anchors.' 
 
 /** The JSON Schema (draft 7) of workflow files that use these plugins, for editors. */
 export function workflowJsonSchema(plugins: readonly Plugin[]): JsonMap {
-  const problems = new Problems();
-  const registry = new Registry();
-  for (const plugin of plugins) registry.add(plugin, problems);
-  problems.throwIfAny();
-
-  const definitions: JsonMap = { expression: { type: 'string', pattern: '\\$\\{\\{' } };
-  const kinds: JsonMap = {};
-  for (const [name, { kind }] of registry.kinds) {
-    const { $schema: _, ...schema } = jsonSchemaOf(kind.schema);
-    // Any key may come from `defaults`, and so may the whole config.
-    const config = loosen(
-      { ...schema, ...(schema.properties && { patternProperties: extensions }) },
-      `kind-${name}`,
-      false,
-    );
-    definitions[`kind-${name}`] = config;
-    const description = schema.description ?? `A step of the kind ${name}.`;
-    kinds[name] = { description, anyOf: [reference(`kind-${name}`), reference('expression'), { type: 'null' }] };
-  }
-
-  const phase = (key: 'undo' | 'cleanup'): JsonMap => ({
-    description: stepFields[key].description ?? '',
-    allOf: [reference('body')],
-  });
-  const step = { ...describe(finallyFields, ['id', 'needs']), ...kinds };
-  definitions.body = map({ ...describe(bodyFields), ...kinds });
-  definitions.step = map({ ...step, undo: phase('undo'), cleanup: phase('cleanup') }, ['id']);
-  definitions.finallyStep = map(step, ['id']);
+  const { kinds, configs } = describeKinds(plugins);
+  const phase = ({ description = '' }: z.ZodType): JsonMap => ({ description, allOf: [reference('body')] });
+  const body = { ...describe(bodyFields), ...kinds };
+  const finallyStep = { ...describe(finallyFields, ['id', 'needs']), ...kinds };
+  const step = { ...finallyStep, undo: phase(stepFields.undo), cleanup: phase(stepFields.cleanup) };
 
   const top = describe(workflowFields, ['version', 'plugins', 'params', 'defaults', 'steps', 'finally']);
   const extend = (key: string, more: JsonMap): JsonMap => ({ [key]: { ...(top[key] as JsonMap), ...more } });
@@ -51,36 +28,57 @@ export function workflowJsonSchema(plugins: readonly Plugin[]): JsonMap {
     ...extend('steps', { items: reference('step') }),
     ...extend('finally', { items: reference('finallyStep') }),
   };
+  const onlyKeysOf = (known: JsonMap): JsonMap =>
+    map(
+      Object.fromEntries(
+        Object.keys(known).map((key) => [key, /^(undo|cleanup)$/.test(key) ? onlyKeysOf(body) : true]),
+      ),
+    );
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'kubestep workflow',
-    ...map(properties, ['version', 'name', 'steps']),
-    definitions: { ...definitions, ...openToPlugins(definitions) },
+    ...map(properties),
+    required: ['version', 'name', 'steps'],
     // A file that lists plugins of its own may use kinds that this schema does not know.
     if: { required: ['plugins'] },
-    else: { properties: { steps: closed('step'), finally: closed('finallyStep'), defaults: reference('closed-body') } },
+    else: {
+      properties: {
+        steps: { items: onlyKeysOf(step) },
+        finally: { items: onlyKeysOf(finallyStep) },
+        defaults: onlyKeysOf(body),
+      },
+    },
+    definitions: {
+      expression: { type: 'string', pattern: '\\$\\{\\{' },
+      body: { type: 'object', properties: body },
+      step: { type: 'object', properties: step, required: ['id'] },
+      finallyStep: { type: 'object', properties: finallyStep, required: ['id'] },
+      ...configs,
+    },
   };
 }
 
-const closed = (name: string): JsonMap => ({ items: reference(`closed-${name}`) });
-
-function openToPlugins(definitions: JsonMap): JsonMap {
-  return Object.fromEntries(
-    ['body', 'step', 'finallyStep'].flatMap((name) => {
-      const { additionalProperties: _, ...open } = definitions[name] as JsonMap;
-      const keys = Object.keys(open.properties as JsonMap);
-      const inner = (key: string): Json => (key === 'undo' || key === 'cleanup' ? reference('closed-body') : true);
-      return [
-        [name, open],
-        [`closed-${name}`, map(Object.fromEntries(keys.map((key) => [key, inner(key)])))],
-      ];
-    }),
-  );
+/** For each kind, its key in a step and the definition of its config. */
+function describeKinds(plugins: readonly Plugin[]): { kinds: JsonMap; configs: JsonMap } {
+  const problems = new Problems();
+  const registry = new Registry();
+  for (const plugin of plugins) registry.add(plugin, problems);
+  problems.throwIfAny();
+  const kinds: JsonMap = {};
+  const configs: JsonMap = {};
+  for (const [name, { kind }] of registry.kinds) {
+    const { $schema: _, ...schema } = jsonSchemaOf(kind.schema);
+    const home = `kind-${name}`;
+    // Any key may come from `defaults`, and so may the whole config.
+    configs[home] = loosen({ ...schema, ...(schema.properties && { patternProperties: extensions }) }, home, false);
+    const description = schema.description ?? `A step of the kind ${name}.`;
+    kinds[name] = { description, anyOf: [reference(home), reference('expression'), { type: 'null' }] };
+  }
+  return { kinds, configs };
 }
 
-function map(properties: JsonMap, required: string[] = []): JsonMap {
-  const needed = required.length > 0 && { required };
-  return { type: 'object', properties, ...needed, patternProperties: extensions, additionalProperties: false };
+function map(properties: JsonMap): JsonMap {
+  return { type: 'object', properties, patternProperties: extensions, additionalProperties: false };
 }
 
 function convert(definition: z.ZodType): JsonMap {
@@ -94,7 +92,10 @@ function describe(fields: Record<string, z.ZodType>, fixed: string[] = []): Json
     Object.entries(fields).map(([key, definition]) => {
       const schema = convert(definition);
       if (schema.additionalProperties === false) schema.patternProperties = extensions;
-      return [key, fixed.includes(key) ? schema : orExpression(loosen(schema, '', true))];
+      return [
+        key,
+        fixed.includes(key) ? loosen(schema, '', true, (inner) => inner) : orExpression(loosen(schema, '', true)),
+      ];
     }),
   );
 }
@@ -107,9 +108,9 @@ function orExpression(schema: Json): Json {
 }
 
 /** Allows what the loader does before a schema sees a value: expressions, and plain numbers where text is wanted. */
-function loosen(schema: Json, home: string, complete: boolean): Json {
+function loosen(schema: Json, home: string, complete: boolean, wrap = orExpression): Json {
   if (!isJsonMap(schema)) return schema;
-  const inner = (value: Json, whole = complete): Json => orExpression(loosen(value, home, whole));
+  const inner = (value: Json, whole = complete): Json => wrap(loosen(value, home, whole, wrap));
   const members = (value: Json, each: (member: Json) => Json): Json =>
     isJsonMap(value) ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, each(member)])) : value;
   const entries = Object.entries(schema).flatMap(([key, value]): [string, Json][] => {
@@ -125,7 +126,7 @@ function loosen(schema: Json, home: string, complete: boolean): Json {
     if (key === 'items')
       return [[key, Array.isArray(value) ? value.map((item) => inner(item, true)) : inner(value, true)]];
     if (['anyOf', 'oneOf', 'allOf'].includes(key) && Array.isArray(value)) {
-      return [[key === 'allOf' ? key : 'anyOf', value.map((branch) => loosen(branch, home, complete))]];
+      return [[key === 'allOf' ? key : 'anyOf', value.map((branch) => loosen(branch, home, complete, wrap))]];
     }
     return [[key, value]];
   });

@@ -12,14 +12,15 @@ export function orderSteps({ all, byId }: Outlines, problems: Problems): Visibil
   return (from, own, id, output) => {
     const step = byId.get(id);
     if (!step) return `unknown step ${quote(id)}.${didYouMean(id, byId.keys())}`;
-    if (step === from) return own ? undefined : `step "${id}" cannot read its own result, which does not exist yet`;
+    if (step === from && !own) return `step "${id}" cannot read its own result, which does not exist yet`;
     const earlier = from.finally ? step.index < from.index : ((ancestors.get(from) ?? 0n) >> BigInt(step.index)) & 1n;
-    if (!earlier) {
+    if (!earlier && step !== from) {
       const hint = step.finally ? '' : ' Add it to "needs".';
       return `step "${id}" may not have run when ${from.fields.owner} starts.${hint}`;
     }
     if (output === undefined || !step.fields.entry('forEach')) return undefined;
-    return `step "${id}" has forEach, so its outputs are a list. Use outputs[0].${output} or outputs.map(o, o.${output}).`;
+    const one = `outputs[${step === from ? 'index' : 0}].${output}`;
+    return `step "${id}" has forEach, so its outputs are a list. Use ${one} or outputs.map(o, o.${output}).`;
   };
 }
 
