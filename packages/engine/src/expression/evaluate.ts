@@ -12,7 +12,7 @@ export interface Inputs {
   /** Every declared param. Its value is undefined if it is not known. */
   params: ReadonlyMap<string, { value: Json | undefined; secret: boolean }>;
   env: Readonly<Record<string, string | undefined>>;
-  /** The run may have another environment, so a variable that is missing now is no error. */
+  /** The run may have another environment, so a variable that is missing now is unknown. */
   partial: boolean;
 }
 
@@ -49,7 +49,6 @@ export function evaluate(expression: Expression, inputs: Inputs, view: View): Re
   try {
     return { value: fromCel(expression.program(variables)), secret };
   } catch (error) {
-    if (inputs.partial && references.some(({ root }) => root === 'env')) return { value: undefined, secret };
     const cause = explainMissing(error, expression, variables, secret) ?? explain(error, secret);
     const { node, range } = error as CelError;
     throw new Problem(spanWithin(expression, node ?? range), cause);
@@ -68,9 +67,10 @@ function bind({ references, aliases }: Expression, inputs: Inputs, view: View): 
         maps[root].set(name, value).set(aliases.get(name) ?? name, value);
       }
     } else if (root === 'env') {
-      for (const name of keys[0] !== undefined && Object.hasOwn(inputs.env, keys[0])
-        ? [keys[0]]
-        : Object.keys(inputs.env)) {
+      const [wanted = ''] = keys;
+      const isSet = Object.hasOwn(inputs.env, wanted);
+      if (!isSet && inputs.partial) return undefined;
+      for (const name of isSet ? [wanted] : Object.keys(inputs.env)) {
         if (inputs.env[name] !== undefined) maps.env.set(name, inputs.env[name]);
       }
     } else {

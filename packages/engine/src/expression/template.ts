@@ -21,7 +21,10 @@ export function compileTemplate(node: ScalarNode, params: ReadonlyMap<string, un
   for (let opening = text.indexOf('${{'); opening >= 0; opening = text.indexOf('${{', read)) {
     const closing = findClosing(text, opening + 3);
     if (closing === undefined) {
-      throw new Problem(span, `a \${{ is never closed. For the characters themselves, write \${{ '\${{' }}.`);
+      const hint = /^ +#/.test(span.source.text.slice(span.end, span.end + 80))
+        ? 'YAML reads " #" as the start of a comment, so put the value in quotes.'
+        : "For the characters themselves, write ${{ '${{' }}.";
+      throw new Problem(span, `a \${{ is never closed. ${hint}`);
     }
     const inner = text.slice(opening + 3, closing);
     const at = typed.indexOf(`\${{${inner}}}`, found);

@@ -67,6 +67,11 @@ test.each([
   ['steps: [{id: a, any: {}, undo: {any: {}, if: true}}]', 'unknown key "if" in the undo of step "a"'],
   ['steps: [{id: a, exec: {command: ls -l}}]', '3:33 "exec.command" in step "a" must be a list, such as'],
   ['steps: [{id: a, exec: {}}]', '3:17 "exec" in step "a" needs "script" or "command"'],
+  ['steps: [{id: a, exec: ls}]', 'must be a map, not text. It takes keys such as "script: …".'],
+  [
+    'steps: [{id: a, exec: {script: x}, env: {}}]',
+    '3:36 "env" in step "a" belongs to "exec". Indent it under that key.',
+  ],
   ['steps: [{id: a, http: {}}]', '3:17 "http.url" in step "a" is missing'],
   ['steps: [{id: a, job: {image: x, doneOn: exits}}]', 'must be exit or complete. Did you mean "exit"?'],
   ['steps: [{id: a, job: {image: x, env: {A: }}}]', '"job.env.A" in step "a" must be text, not empty. For empty text'],
@@ -99,6 +104,11 @@ test('with no plugins, the mistakes around a kind are still found', async () => 
     '3:17 unknown key "retyr" in step "a". Did you mean "retry"?',
     '3:45 unknown param "a". The workflow declares no params.',
   ]);
+});
+
+test('with no params, nothing is concluded from the environment', async () => {
+  const text = `${header}steps: [{id: a, once: "\${{ env.?SHA.orValue('') }}", any: {}}]`;
+  expect(await parseWorkflow(text, 'w.yaml')).toMatchObject({ name: 'test' });
 });
 
 test('a file that cannot be read is named', async () => {

@@ -88,6 +88,10 @@ export class Fields<S extends Shape> {
     if (first?.expected?.includes('string') && node.type === 'scalar' && value !== null && typeof value !== 'object') {
       result = definition.safeParse(node.value === value ? node.text : String(value));
     }
+    // A quoted number, or a string param, where nothing but a number could be meant.
+    if (first?.expected === 'number' && typeof value === 'string' && /^(0|[1-9]\d*)(\.\d+)?$/.test(value)) {
+      result = definition.safeParse(Number(value));
+    }
     if (result.success) return result.data;
     const [issue] = flattenIssues(result.error.issues);
     return issue && this.#problems.add(node.span, wordIssue(issue, [key, ...issue.path], value, this.owner));

@@ -53,6 +53,8 @@ export async function loadPlugins(
 ): Promise<Pick<PreparedWorkflow, 'plugins' | 'kinds'>> {
   const { root, directory, fields: top } = await documentOf(workflow);
   const problems = new Problems();
+  // Declaring the params hides their secret defaults from excerpts.
+  declareParams(child(root, 'params'), new Problems());
   const listed = new Fields(root, workflowFields, top.owner, top.span, problems).list('plugins');
   const { plugins, kinds } = await registerPlugins(given, listed, directory, problems);
   problems.throwIfAny();

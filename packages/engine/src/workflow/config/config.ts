@@ -143,7 +143,9 @@ function explainIssue(source: ConfigSource, merged: Merged): (issue: Issue) => P
     }
     const masked = { ...issue, message: merged.renderer.mask(String(issue.message)) };
     const message = wordIssue(masked, [source.name, ...shown], valueAt(merged.value, issue.path), owner);
-    return new Problem(issue.code === 'invalid_key' ? key : span, message);
+    const [example] = issue.expected === 'object' ? keysAt(source.kind.schema, issue.path) : [];
+    const hint = example === undefined ? '' : `. It takes keys such as "${example}: …".`;
+    return new Problem(issue.code === 'invalid_key' ? key : span, message + hint);
   };
 }
 

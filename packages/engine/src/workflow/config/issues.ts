@@ -72,7 +72,7 @@ function stockPredicate(issue: Issue, value: Json | undefined): string | undefin
   if (value === undefined) return 'is missing';
   if (issue.code === 'invalid_type') {
     const wanted = new Set(issue.expected?.split('|').map((type) => typeWords[type] ?? type));
-    const hint = wanted.has('text') && value === null ? '. For empty text, write "".' : '';
+    const hint = wanted.has('text') && value === null && issue.path.length > 1 ? '. For empty text, write "".' : '';
     return `must be ${listWords(wanted, 'or')}, not ${issue.expected === 'int' ? 'a fraction' : describeType(value)}${hint}`;
   }
   if (issue.code === 'invalid_value') {

@@ -1,3 +1,4 @@
+import { didYouMean } from '@kubestep/errors';
 import { hasExpression } from '../../expression/template.ts';
 import type { Json } from '../../json.ts';
 import { identifier, paramFields } from '../definitions.ts';
@@ -42,7 +43,8 @@ function declare(name: string, { key, value }: Entry, problems: Problems): Param
   const type = fields.fixed('type') ?? 'string';
   if (secret && type !== 'string') problems.add(key, `${owner} is secret, so its type must be string`);
   const written = child(value, 'default');
-  if (secret && written) written.span.source.hide(written.span.start, written.span.end);
+  const meantSecret = secret || fields.others().some(([other]) => didYouMean(other, ['secret']));
+  if (meantSecret && written) written.span.source.hide(written.span.start, written.span.end);
   const fallback = written && problems.size === before ? readDefault(written, type, owner, problems) : undefined;
   const [description, env] = [fields.fixed('description'), fields.fixed('env')];
   return { span: key, type, description, env, secret, default: fallback, faulty: problems.size > before };

@@ -87,6 +87,7 @@ test('secret params are kept apart, and out of the digest', async () => {
 
 test.for([
   ['params: {s: {secret: true, default: hunter2, tpye: x}}', {}],
+  ['params: {s: {secrets: true, default: hunter2}}', {}],
   ['x-a: &a hunter2\nbad: 1\nparams: {s: {secret: true, default: *a}}', {}],
   ['params:\n  s:\n    secret: true\n    default: |\n      hunter2\n\tbad: 1', {}],
   ['params: {s: {secret: true, default: *hunter2}}', {}],

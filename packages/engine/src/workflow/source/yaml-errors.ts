@@ -13,6 +13,15 @@ const wordings: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: 'YAML reads a value that starts with "!" as a tag. Put the value in quotes.',
 };
 
+const byMessage: [RegExp, string][] = [
+  [
+    /at node end$/,
+    'the value seemed to end before this. If it starts with a quote or a bracket, put all of it in quotes.',
+  ],
+  [/without - indicator|same column/, 'this line is not indented like the ones above it'],
+  [/^Flow (sequence|map) /, 'a [ or { above this is never closed, or its lines are not indented'],
+];
+
 /** Characters that the parser would accept, and that would silently change the meaning. */
 export function strayCharacter(source: Source): Problem | undefined {
   const control = /(?![\t\n\u0085])\p{Cc}/u.exec(source.text);
@@ -48,6 +57,9 @@ function sureCause(error: YAMLError, source: Source, lineStart: number, start: n
   const indent = /^ *([\t\u00a0])/.exec(line);
   if (indent?.[1] === '\u00a0') return at(indent[0].length - 1, 1, 'a no-break space is used for indentation');
   if (indent && !/^\s*[[{]/.test(source.text)) return at(indent[0].length - 1, 1, wordings.TAB_AS_INDENT ?? '');
+  if (line.startsWith('```')) return at(0, 3, 'this is a Markdown fence, which is no part of YAML. Remove it.');
+  const gap = /^[ -]*[\w-]+:\u00a0/.exec(line);
+  if (gap) return at(gap[0].length - 1, 1, 'a no-break space follows this colon, where YAML needs a plain space');
   const opening = line.lastIndexOf('${{', start - lineStart);
   if (opening < 0 || error.code === 'BAD_DQ_ESCAPE') return undefined;
   const closing = line.indexOf('}}', opening);
@@ -65,7 +77,9 @@ function generalCause(error: YAMLError, source: Source, start: number): Problem 
     const opening = Math.max(0, source.text.lastIndexOf(unclosed, start - 1));
     return new Problem(source.span(opening), `this ${unclosed} is never closed`);
   }
+  const known = byMessage.find(([pattern]) => pattern.test(error.message))?.[1];
   // After a colon the library's messages repeat the file's text, which may be secret.
-  const message = wordings[error.code] ?? `this is not valid YAML: ${error.message.replace(/(?<=\w): .*/s, '')}`;
+  const message =
+    known ?? wordings[error.code] ?? `this is not valid YAML: ${error.message.replace(/(?<=\w): .*/s, '')}`;
   return new Problem(source.span(start, error.pos[1]), message);
 }

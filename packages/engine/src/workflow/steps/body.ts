@@ -2,6 +2,7 @@ import { didYouMean, messageOf } from '@kubestep/errors';
 import type { View } from '../../expression/evaluate.ts';
 import type { Reach } from '../../expression/reach.ts';
 import { type Blindness, type BuiltConfig, buildConfig, type ConfigSource, spanInConfig } from '../config/config.ts';
+import { keysAt } from '../config/kind-schema.ts';
 import type { Layer } from '../config/locate.ts';
 import { compileTemplates } from '../config/templates.ts';
 import { type bodyFields, stepFields } from '../definitions.ts';
@@ -92,8 +93,12 @@ function findKind(fields: BodyFields, registry: Registry, problems: Problems): [
     kinds = (configs.length > 0 ? configs : unlike.length > 0 ? unlike : others).slice(0, 1);
   }
   const unknown = others.filter(([name]) => !kinds.some(([kind]) => kind === name));
-  fields.refuse(unknown, registry.kinds.keys());
   const [first, second] = kinds;
+  const ofKind = first && unknown.length > 0 ? keysAt(registry.kinds.get(first[0])?.kind.schema, []) : [];
+  for (const [name, entry] of unknown) {
+    if (!ofKind.includes(name)) fields.refuse([[name, entry]], registry.kinds.keys());
+    else problems.add(entry.key, `"${name}" in ${fields.owner} belongs to "${first?.[0]}". Indent it under that key.`);
+  }
   if (first && second) {
     return problems.add(
       second[1].key,

@@ -63,7 +63,7 @@ test('settings may use params', async () => {
 namespace: ns-\${{ params.db }}
 lock: \${{ params.db }}
 timeout: \${{ params.n }}s
-steps: [{id: a, any: {}, forEach: [], maxParallel: "\${{ params.n }}", retry: {attempts: "\${{ params.n + 1 }}"}}]`;
+steps: [{id: a, any: {}, forEach: [], maxParallel: "\${{ string(params.n) }}", retry: {attempts: "\${{ params.n + 1 }}"}}]`;
   expect(await prepare(text, { name: 'copy' })).toMatchObject({
     name: 'copy',
     namespace: 'ns-orders',
