@@ -15,3 +15,4 @@ export type { OnceRecord } from './store/once.ts';
 export type * from './store/store.ts';
 export * from './workflow/index.ts';
 export type * from './workflow/prepared.ts';
+export { standIn } from './workflow/config/render.ts';

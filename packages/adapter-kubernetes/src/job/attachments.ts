@@ -1,0 +1,66 @@
+// The ConfigMaps and the Secret that a Job owns, and that go away with it.
+import type { BaseContext } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import { type Container, type PodSpec, secretVariable, type Volume } from '@kubestep/job-spec';
+import type { Resource } from '@kubestep/watch';
+import { builtin } from '../api.ts';
+
+/** A ConfigMap holds 1 MiB, names included. */
+const fileBytes = 1000 * 1024;
+const totalBytes = 16 * 1024 * 1024;
+/** Each takes a line in the Job's own manifest. */
+const mostFiles = 2000;
+const volumeName = 'kubestep-files';
+
+export interface Attachment {
+  resource: Resource;
+  name: string;
+  content: object;
+}
+
+export function attachFiles(files: Record<string, string>, jobName: string, pod: PodSpec, container: Container, context: BaseContext): Attachment[] {
+  const maps: { name: string; bytes: number; binaryData: Record<string, string>; items: object[] }[] = [];
+  let [count, total] = [0, 0];
+  for (const [position, [mountPath, source]] of Object.entries(files).entries()) {
+    const shipped = context.files(source);
+    // Mounting a sub-path hides the `..data` links, in which tools that scan a folder would find every file twice.
+    const subPath = `m${position}`;
+    for (const { path, content, executable } of shipped) {
+      const shown = path ? `${source.replace(/\/$/, '')}/${path}` : source;
+      if (content.length > fileBytes) throw overLimit(`${shown} has ${Math.ceil(content.length / 1024)} KiB`, `${fileBytes / 1024} KiB for one shipped file`);
+      total += content.length;
+      if (total > totalBytes) throw overLimit('"files" holds too much', `${totalBytes / 2 ** 20} MiB for one Job`);
+      if (++count > mostFiles) throw overLimit('"files" holds too many files', `${mostFiles} for one Job`);
+      let map = maps.at(-1);
+      if (!map || map.bytes + content.length > fileBytes) {
+        map = { name: `${jobName}-files-${maps.length}`, bytes: 0, binaryData: {}, items: [] };
+        maps.push(map);
+      }
+      map.bytes += content.length;
+      map.binaryData[`f${count}`] = Buffer.from(content).toString('base64');
+      map.items.push({ key: `f${count}`, path: path ? `${subPath}/${path}` : subPath, mode: executable ? 0o555 : 0o444 });
+    }
+    const others = (container.volumeMounts ?? []).filter((mount) => mount.mountPath !== mountPath);
+    if (shipped.length > 0) container.volumeMounts = [...others, { name: volumeName, mountPath, subPath, readOnly: true }];
+  }
+  const sources = maps.map(({ name, items }) => ({ configMap: { name, items } }));
+  if (sources.length > 0) pod.volumes = [...(pod.volumes ?? []), { name: volumeName, projected: { sources } } as Volume];
+  return maps.map(({ name, binaryData }) => ({ resource: builtin('configmaps'), name, content: { binaryData, immutable: true } }));
+}
+
+function overLimit(fact: string, limit: string): KubestepError {
+  return new KubestepError('invalid', `${fact}, and the limit is ${limit}. Build it into an image, or mount a volume.`);
+}
+
+/** The Job's text holds only `$(KUBESTEP_SECRET_…)`, which the kubelet fills in from variables that come first. */
+export function attachSecrets(jobName: string, pod: PodSpec, { secrets }: BaseContext): Attachment[] {
+  const data: Record<string, string> = {};
+  for (const container of [...pod.containers, ...(pod.initContainers ?? [])]) {
+    const text = JSON.stringify([container.command, container.args, container.env]);
+    const used = Object.entries(secrets).filter(([key]) => text.includes(`$(${secretVariable(key)})`));
+    const variables = used.map(([key]) => ({ name: secretVariable(key), valueFrom: { secretKeyRef: { name: jobName, key } } }));
+    if (used.length > 0) container.env = [...variables, ...(container.env ?? [])];
+    for (const [key, value] of used) data[key] = Buffer.from(value).toString('base64');
+  }
+  return Object.keys(data).length > 0 ? [{ resource: builtin('secrets'), name: jobName, content: { data, immutable: true } }] : [];
+}

@@ -1,0 +1,40 @@
+import type { BaseContext } from '@kubestep/engine';
+import { slug } from '../names.ts';
+
+/** How a Job is to be judged and tidied away. */
+export type Terms = {
+  /** The step's own container. */
+  container?: string;
+  /** `auto` is `complete`, unless the pod turns out to have an injected sidecar. */
+  doneOn: 'exit' | 'complete' | 'auto';
+  /** The Job can only ever run one pod, once. */
+  onePod: boolean;
+  /** How many containers the Job declares, not counting init containers. */
+  containers: number;
+  /** The step wrote the command, so a termination message that does not hold outputs is its mistake. */
+  ownsCommand: boolean;
+  startTimeout: number;
+  graceSeconds: number;
+  /** The `ttlSecondsAfterFinished` that a layer asked for. */
+  ttl?: number;
+  hasSecret: boolean;
+};
+
+/** The checkpoint of a job step: all that a runner without the workflow file needs. It is part of the stored format. */
+export type Ticket = Terms & {
+  name: string;
+  /** Unset only for a queued Job that is about to be created. */
+  uid?: string;
+  /** The Job's generation when it was created. */
+  generation?: number;
+  /** `held`: created suspended, and released once this is stored. `queued`: a queue decides when it starts. */
+  launch: 'held' | 'queued' | 'abandoned';
+  /** Stored before kubestep deletes the Job, with the error to give, so that the deletion is not taken for a loss. */
+  removing?: { code: string; message: string; details: string[] } | true;
+};
+
+/** Leaves room for the suffixes of pods and attachments within 63 characters. */
+export function jobName({ run, step }: Pick<BaseContext, 'run' | 'step'>, key: string): string {
+  const own = slug(step, 24);
+  return `${slug(run.name, 40 - own.length)}-${own}-${key.slice(0, 10)}`;
+}

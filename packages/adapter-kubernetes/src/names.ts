@@ -1,0 +1,18 @@
+/** As much of a text as fits a Kubernetes name or label value. Callers add a unique suffix. */
+export function slug(text: string, length: number): string {
+  const plain = text.toLowerCase().replace(/[^a-z0-9]+/g, '-');
+  return plain.replace(/^-/, '').slice(0, length).replace(/-$/, '') || 'x';
+}
+
+export const marks = {
+  workflow: 'kubestep/workflow',
+  step: 'kubestep/step',
+  /** The run's UID, on its Jobs and their pods. */
+  run: 'kubestep/run',
+  runId: 'kubestep/run-id',
+  /** The attempt's key, which proves whose Job it is. */
+  key: 'kubestep/key',
+  /** `held`, then either `released` or `abandoned`. */
+  launch: 'kubestep/launch',
+  record: 'kubestep/record',
+} as const;

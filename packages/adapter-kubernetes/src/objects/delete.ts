@@ -1,0 +1,68 @@
+import type { StepKind } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import { type Cluster, deleted, type KubeObject, list, resolveResource } from '@kubestep/watch';
+import { z } from 'zod';
+import { Api } from '../api.ts';
+import { awaitObjects, waitGrace } from './awaiting.ts';
+import { withServedKind } from './check-kind.ts';
+import { addressOf, namespaceKey, objectSyntax, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
+import { resourceForRights, rightsToWait, rightTo } from './rights.ts';
+import { type Progress, writeOnce } from './write.ts';
+
+/** Their UIDs must fit a checkpoint. */
+const mostObjects = 1500;
+
+const schema = z
+  .strictObject({
+    resource: resourceKey.describe('TYPE/NAME, or TYPE with `selector`.'),
+    selector: selectorKey,
+    namespace: namespaceKey,
+    wait: z
+      .union([z.boolean(), z.literal('delete')], { error: 'must be true or false' })
+      .optional()
+      .describe('Wait until the objects, and the pods that they own, are gone. True unless given.'),
+  })
+  .superRefine(requireNameOrSelector)
+  .describe('Deletes objects. An absent object is success.');
+
+export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof schema>, Progress> {
+  return {
+    schema,
+    syntax: objectSyntax,
+    grace: waitGrace,
+    repeatable: true,
+
+    async run(config, context) {
+      const { signal, restored } = context;
+      const address = addressOf(config, context.run.namespace);
+      const { name, namespace, labelSelector } = address;
+      const resource = await resolveResource(cluster(), address.resource, signal);
+      const fieldSelector = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+      const { items } = await list(cluster(), { resource, namespace, labelSelector, fieldSelector }, { signal });
+      // A controller may have made namesakes since an earlier runner began. Those are not this step's to delete.
+      const uids = restored?.uids ?? items.map(({ metadata }) => metadata.uid);
+      if (uids.length > mostObjects) throw new KubestepError('failed', `${uids.length} objects match, and one step deletes at most ${mostObjects}`);
+      const chosen = new Set(uids);
+      const filter = ({ metadata }: KubeObject): boolean => chosen.has(metadata.uid);
+      const api = new Api(cluster(), namespace, signal, (error) => context.progress(error.message));
+      const writes = items.filter(filter).map(({ metadata }) => async () => {
+        await api.delete(resource, metadata.name, metadata.uid, config.wait === false ? 'Background' : 'Foreground');
+        context.log(`${resource.kind} ${metadata.name} deleted`);
+      });
+      await writeOnce(context, writes, { uids });
+      if (config.wait !== false && writes.length > 0) await awaitObjects(cluster(), [{ ...address, filter }], deleted, context);
+    },
+
+    check: (config, context) =>
+      withServedKind(cluster(), addressOf(config, context.run.namespace).resource, context, ({ kind }) => {
+        context.notes.set(`kubernetes deletes ${kind}`, true);
+        return [];
+      }),
+
+    async permissions(config, context) {
+      const address = addressOf(config, context.run.namespace);
+      const reach = { ...address, resource: await resourceForRights(cluster, address.resource, context) };
+      return [rightTo(['list', 'delete'], reach, context), ...(config.wait === false ? [] : rightsToWait(['delete'], reach, context))];
+    },
+  };
+}

@@ -1,0 +1,84 @@
+// The keys that the steps on objects share.
+import type { ConfigPath, Syntax, TextPart } from '@kubestep/engine';
+import { messageOf } from '@kubestep/errors';
+import { isExpandedInManifest, isTextInManifest, joinForKubelet } from '@kubestep/job-spec';
+import { parseCondition } from '@kubestep/watch';
+import { z } from 'zod';
+import { isKnown } from '../findings.ts';
+
+/** Text that `parse` accepts, with that function's own words if it does not. */
+export function parsedBy(parse: (text: string) => unknown): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    try {
+      if (isKnown(text)) parse(text);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+    }
+  });
+}
+
+const condition = parsedBy(parseCondition);
+
+export const conditions = z.union([condition, z.array(condition).min(1)], { error: 'must be a condition, or a list of them' });
+
+export const waitKey = z
+  .union([z.boolean(), condition, z.array(condition).min(1)], { error: 'must be true, false, a condition, or a list of conditions' })
+  .optional()
+  .describe('What to wait for after the write: a condition, or `true` for the default one.');
+
+export const resourceKey = z.string().regex(/^[^/\s]+(\/[^/\s]+)?$/, 'must be TYPE/NAME, or TYPE with "selector"');
+
+export const selectorKey = z
+  .union([z.string().trim().min(1), z.record(z.string(), z.string()).refine((labels) => Object.keys(labels).length > 0)], {
+    error: 'must be a label selector, or a map of labels, and not empty',
+  })
+  .optional()
+  .describe('A label selector, as text or as a map.');
+
+export const namespaceKey = z.string().min(1).optional().describe("The namespace. Unless given, the run's.");
+
+export interface Addressed {
+  resource: string;
+  selector?: string | Record<string, string> | undefined;
+  namespace?: string | undefined;
+}
+
+export interface Address {
+  resource: string;
+  name: string | undefined;
+  labelSelector: string | undefined;
+  namespace: string;
+}
+
+/** With neither a name nor a selector, a step would reach every object of the kind. */
+export function requireNameOrSelector({ resource, selector }: Addressed, context: z.RefinementCtx): void {
+  if (!isKnown(resource) || resource.includes('/') === (selector === undefined)) return;
+  const message = selector === undefined ? 'must be TYPE/NAME, or go with "selector"' : 'must be only a TYPE when "selector" is given';
+  context.addIssue({ code: 'custom', path: ['resource'], message });
+}
+
+export function addressOf({ resource, selector, namespace }: Addressed, runNamespace: string): Address {
+  const [type = '', name] = String(resource).split('/');
+  const pairs = typeof selector === 'object' && selector !== null ? Object.entries(selector).map(([key, value]) => `${key}=${value}`) : undefined;
+  return { resource: type, name, labelSelector: pairs?.join(',') ?? (selector as string | undefined), namespace: namespace ?? runNamespace };
+}
+
+export function conditionsIn(wait: boolean | string | string[] | undefined): string[] | undefined {
+  if (!wait) return undefined;
+  return wait === true ? [] : [wait].flat();
+}
+
+const isBody = (path: ConfigPath): boolean => path[0] === 'manifest' || path[0] === 'with';
+
+function compose(parts: readonly TextPart[], path: ConfigPath): string {
+  if (parts.some((part) => part.secret !== undefined) && !(isBody(path) && path.at(-2) === 'stringData')) {
+    throw new Error('a secret can go into an object only as the "stringData" of a Secret');
+  }
+  return isBody(path) && isExpandedInManifest(path) ? joinForKubelet(parts) : parts.map((part) => part.text).join('');
+}
+
+export const objectSyntax: Syntax = {
+  text: (path) => (isBody(path) ? isTextInManifest(path) : ['resource', 'namespace', 'selector', 'outputs'].includes(String(path[0]))),
+  file: (path) => (path[0] === 'manifest' && (path.length === 1 || (path.length === 2 && typeof path[1] === 'number')) ? 'yaml' : undefined),
+  compose,
+};

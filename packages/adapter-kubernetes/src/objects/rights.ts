@@ -1,0 +1,68 @@
+import type { CheckContext, Permission } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import { builtinResource, type Cluster, type Resource, type ResourceName, resolveResource, rightsForWait } from '@kubestep/watch';
+import { isKnown } from '../findings.ts';
+
+const definitionsNote = 'kubernetes definitions';
+
+/** The kinds that earlier steps define, which the server may not know yet. */
+export function definedKinds(context: CheckContext): Resource[] {
+  if (!context.notes.has(definitionsNote)) context.notes.set(definitionsNote, []);
+  return context.notes.get(definitionsNote) as Resource[];
+}
+
+export function definedKind(context: CheckContext, name: ResourceName): Resource | undefined {
+  return definedKinds(context).find(({ group, kind, plural }) =>
+    typeof name === 'string'
+      ? [plural, kind.toLowerCase()].some((word) => [word, `${word}.${group}`].includes(name.toLowerCase()))
+      : name.kind === kind && name.apiVersion.startsWith(`${group}/`),
+  );
+}
+
+/** `rbac` asks no server, so it goes by how a custom kind is written. */
+export async function resourceForRights(cluster: () => Cluster, name: ResourceName, context: CheckContext): Promise<Resource> {
+  if (!isKnown(typeof name === 'string' ? name : `${name.apiVersion}${name.kind}`)) {
+    throw new KubestepError('invalid', 'its rights depend on a kind of object that only the run will know');
+  }
+  const known = builtinResource(name) ?? definedKind(context, name);
+  if (known) return known;
+  if (context.purpose !== 'rbac') {
+    const served = await resolveResource(cluster(), name, context.signal).catch((error: unknown) => {
+      if (error instanceof KubestepError && error.code === 'invalid') return undefined;
+      throw error;
+    });
+    if (served) return served;
+  }
+  const [word = '', ...rest] = typeof name === 'string' ? name.toLowerCase().split('.') : [name.kind.toLowerCase()];
+  const group = typeof name === 'string' ? rest.filter((part, at) => at > 0 || !/^v\d/.test(part)).join('.') : name.apiVersion.replace(/\/?[^/]*$/, '');
+  if (typeof name === 'string' && group === '' && context.purpose === 'rbac') {
+    throw new KubestepError('invalid', `the API group of "${name}" is unknown. Write its type as PLURAL.GROUP, such as widgets.example.com.`);
+  }
+  const plural = typeof name === 'string' && word.endsWith('s') ? word : word.replace(/([^aeiou])y$/, '$1ie').replace(/(s|x|ch|sh)$/, '$1e').concat('s');
+  return { group, version: '', plural, kind: word, namespaced: !word.startsWith('cluster') };
+}
+
+export interface Reach {
+  resource: Resource;
+  namespace: string;
+  name: string | undefined;
+}
+
+export function rightTo(verbs: string[], { resource, namespace, name }: Reach, context: CheckContext): Permission {
+  const elsewhere = namespace === context.run.namespace ? {} : { namespace };
+  return {
+    apiGroup: resource.group,
+    resource: resource.plural,
+    verbs,
+    ...(isKnown(name) ? { names: [name] } : {}),
+    ...(resource.namespaced && isKnown(namespace) ? elsewhere : { clusterWide: true }),
+  };
+}
+
+export function rightsToWait(conditions: readonly string[], reach: Reach, context: CheckContext): Permission[] {
+  const words = conditions.every(isKnown) ? conditions : [];
+  return rightsForWait(reach.resource, words).map(({ group, resource: plural, verbs }) => {
+    const isOwn = group === reach.resource.group && plural === reach.resource.plural;
+    return rightTo(verbs, { ...reach, resource: { ...reach.resource, group, plural }, name: isOwn ? reach.name : undefined }, context);
+  });
+}

@@ -1,0 +1,60 @@
+import type { Json, StepKind } from '@kubestep/engine';
+import { parseDuration } from '@kubestep/errors';
+import { durationText } from '@kubestep/job-spec';
+import { type Cluster, compileCel } from '@kubestep/watch';
+import { z } from 'zod';
+import { expectObject } from '../findings.ts';
+import { awaitObjects, waitGrace } from './awaiting.ts';
+import { withServedKind } from './check-kind.ts';
+import { addressOf, conditions, namespaceKey, objectSyntax, parsedBy, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
+import { resourceForRights, rightsToWait } from './rights.ts';
+
+const schema = z
+  .strictObject({
+    resource: resourceKey.describe('TYPE/NAME, or TYPE with `selector`.'),
+    selector: selectorKey,
+    namespace: namespaceKey,
+    for: conditions.optional().describe('A condition, or a list. Unless given, `succeeded` for a Job and `ready` for the rest.'),
+    any: z.boolean().optional().describe('One of the conditions is enough.'),
+    failOn: conditions.optional().describe('Conditions that fail the step at once.'),
+    startTimeout: durationText.optional().describe('How long a Job may be unable to start. 2m unless given.'),
+    outputs: z.record(z.string(), parsedBy(compileCel)).optional().describe('Outputs by name, each as CEL over `self`.'),
+  })
+  .superRefine(requireNameOrSelector)
+  .describe('Waits until objects meet a condition.');
+
+export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schema>> {
+  return {
+    schema,
+    syntax: objectSyntax,
+    timeout: 600_000,
+    grace: waitGrace,
+    repeatable: true,
+
+    async run(config, context) {
+      const address = addressOf(config, context.run.namespace);
+      const options = { any: config.any, failOn: config.failOn, startTimeout: parseDuration(config.startTimeout ?? '') };
+      const objects = await awaitObjects(cluster(), [address], config.for, context, options);
+      const byName = objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+      const outputs = Object.entries(config.outputs ?? {}).map(([name, source]) => {
+        const read = compileCel(source);
+        return [name, (address.name === undefined ? byName.map(read) : read(byName[0] ?? {})) as Json];
+      });
+      return Object.fromEntries(outputs);
+    },
+
+    check(config, context) {
+      const { resource: type, name, namespace } = addressOf(config, context.run.namespace);
+      return withServedKind(cluster(), type, context, ({ kind, namespaced }) => {
+        if (name !== undefined && config.for !== 'delete') expectObject(context, kind, namespaced ? namespace : undefined, name);
+        return [];
+      });
+    },
+
+    async permissions(config, context) {
+      const address = addressOf(config, context.run.namespace);
+      const resource = await resourceForRights(cluster, address.resource, context);
+      return rightsToWait([config.for ?? 'ready', config.failOn ?? []].flat(), { ...address, resource }, context);
+    },
+  };
+}
