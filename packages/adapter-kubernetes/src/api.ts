@@ -1,4 +1,12 @@
-import { ApiError, builtinResource, type Cluster, isNotFound, type Resource, request, resourcePath } from '@kubestep/watch';
+import {
+  ApiError,
+  builtinResource,
+  type Cluster,
+  isNotFound,
+  type Resource,
+  request,
+  resourcePath,
+} from '@kubestep/watch';
 
 export const builtin = (name: string): Resource => builtinResource(name) as Resource;
 
@@ -9,7 +17,7 @@ export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiEr
   error instanceof ApiError && statuses.includes(error.status);
 
 /** Refused for lack of a right, as opposed to a quota or an admission rule. */
-export const lacksRight = (error: unknown): error is ApiError =>
+export const lacksRight = (error: unknown): boolean =>
   hasStatus(error, 403) && /cannot \w+ resource/.test(error.serverMessage);
 
 export function unlessAbsent(error: unknown): undefined {
@@ -31,7 +39,12 @@ export class Api {
     this.#onRetry = onRetry;
   }
 
-  call<T>(method: string, resource: Resource, name: string | undefined, more: Partial<Parameters<typeof request>[1]> = {}) {
+  call<T>(
+    method: string,
+    resource: Resource,
+    name: string | undefined,
+    more: Partial<Parameters<typeof request>[1]> = {},
+  ) {
     const path = resourcePath(resource, this.namespace, name);
     return request<T>(this.cluster, { method, path, signal: this.signal, onRetry: this.#onRetry, ...more });
   }
@@ -46,7 +59,12 @@ export class Api {
   }
 
   /** Deletes that very object with all that it owns. One that is gone or was replaced is no error. */
-  async delete(resource: Resource, name: string, uid: string | undefined, policy: 'Foreground' | 'Background'): Promise<void> {
+  async delete(
+    resource: Resource,
+    name: string,
+    uid: string | undefined,
+    policy: 'Foreground' | 'Background',
+  ): Promise<void> {
     const body = { propagationPolicy: policy, preconditions: { uid } };
     await this.call('DELETE', resource, name, { body }).catch((error: unknown) => {
       if (!hasStatus(error, 404, 409)) throw error;

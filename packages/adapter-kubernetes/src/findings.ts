@@ -1,7 +1,7 @@
 // What checks share: reading the server's answer to a dry run, and remembering what earlier steps create.
 import { type CheckContext, type Finding, standIn } from '@kubestep/engine';
 import { ApiError, type Reply } from '@kubestep/watch';
-import { hasStatus, lacksRight } from './api.ts';
+import { lacksRight } from './api.ts';
 
 export const isKnown = (value: unknown): value is string => typeof value === 'string' && !value.includes(standIn);
 
@@ -10,16 +10,30 @@ export function doubt({ purpose }: CheckContext, message: string): Finding {
   return { level: purpose === 'plan' ? 'error' : 'warning', message };
 }
 
-const noteKey = (kind: string, namespace: string | undefined, name: string): string => `kubernetes ${kind} ${namespace ?? ''}/${name}`;
+const noteKey = (kind: string, namespace: string | undefined, name: string): string =>
+  `kubernetes ${kind} ${namespace ?? ''}/${name}`;
 
 /** Notes that an earlier step creates or awaits this object. `manifest` is what it applies, where that is known. */
-export function expectObject(context: CheckContext, kind: string, namespace: string | undefined, name: string, manifest?: object): void {
+export function expectObject(
+  context: CheckContext,
+  kind: string,
+  namespace: string | undefined,
+  name: string,
+  manifest?: object,
+): void {
   const key = noteKey(kind, namespace, isKnown(name) ? name : '*');
   context.notes.set(key, { manifest: manifest ?? expectedObject(context, kind, namespace, name)?.manifest });
 }
 
-export function expectedObject(context: CheckContext, kind: string, namespace: string | undefined, name: string): { manifest?: object } | undefined {
-  const note = context.notes.get(noteKey(kind, namespace, name)) ?? (context.notes.has(noteKey(kind, namespace, '*')) ? {} : undefined);
+export function expectedObject(
+  context: CheckContext,
+  kind: string,
+  namespace: string | undefined,
+  name: string,
+): { manifest?: object } | undefined {
+  const note =
+    context.notes.get(noteKey(kind, namespace, name)) ??
+    (context.notes.has(noteKey(kind, namespace, '*')) ? {} : undefined);
   return note as { manifest?: object } | undefined;
 }
 
@@ -30,7 +44,11 @@ export function once<T>(context: CheckContext, question: string, ask: () => Prom
   return context.notes.get(key) as Promise<T>;
 }
 
-export async function dryRun(context: CheckContext, what: string, call: () => Promise<Reply<unknown>>): Promise<Finding[]> {
+export async function dryRun(
+  context: CheckContext,
+  what: string,
+  call: () => Promise<Reply<unknown>>,
+): Promise<Finding[]> {
   try {
     const { warnings } = await call();
     return warnings.map((warning) => ({ level: 'warning', message: `the server warns about ${what}: ${warning}` }));
@@ -45,10 +63,18 @@ export async function dryRun(context: CheckContext, what: string, call: () => Pr
 function judgeRefusal(context: CheckContext, what: string, error: ApiError): Finding[] {
   const refusal = (reason: string): string => `the server refuses ${what}: ${reason}`;
   const { serverMessage, causes } = error;
-  if (/does not support dry run/.test(serverMessage)) return [{ level: 'warning', message: `${what} cannot be checked: ${serverMessage}` }];
-  if (!hasStatus(error, 400, 422) && !/denied (the )?request/.test(serverMessage)) return [doubt(context, refusal(serverMessage))];
-  const reasons = error.status === 422 && causes.length > 0 ? causes.map(({ field, message }) => (field ? `${field}: ${message}` : `${message}`)) : [serverMessage];
+  if (/does not support dry run/.test(serverMessage))
+    return [{ level: 'warning', message: `${what} cannot be checked: ${serverMessage}` }];
+  if (![400, 422].includes(error.status) && !/denied (the )?request/.test(serverMessage))
+    return [doubt(context, refusal(serverMessage))];
+  const reasons =
+    error.status === 422 && causes.length > 0
+      ? causes.map(({ field, message }) => (field ? `${field}: ${message}` : `${message}`))
+      : [serverMessage];
   // A value that only the run will know may be the very thing that is missing or wrong.
-  const isCertain = (reason: string): boolean => context.unknown.length === 0 || /unknown field|Unsupported value|Not found|Invalid value/.test(reason);
-  return reasons.filter(isKnown).map((reason) => ({ level: isCertain(reason) ? 'error' : 'warning', message: refusal(reason) }));
+  const isCertain = (reason: string): boolean =>
+    context.unknown.length === 0 || /unknown field|Unsupported value|Not found|Invalid value/.test(reason);
+  return reasons
+    .filter(isKnown)
+    .map((reason) => ({ level: isCertain(reason) ? 'error' : 'warning', message: refusal(reason) }));
 }

@@ -1,13 +1,27 @@
 import { createHash } from 'node:crypto';
 import { type LockRecord, lockSeconds, type Permission, type RecordName, type Store } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
-import { ApiError, type Cluster, isForbidden, lastTrouble, type ObjectMeta, type Resource, watch } from '@kubestep/watch';
+import {
+  ApiError,
+  type Cluster,
+  isForbidden,
+  lastTrouble,
+  type ObjectMeta,
+  type Resource,
+  watch,
+} from '@kubestep/watch';
 import { catchError, throwError, timer } from 'rxjs';
 import { Api, builtin, hasStatus } from './api.ts';
 import { marks, slug } from './names.ts';
 
 const configMaps = builtin('configmaps');
-const leases: Resource = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases', kind: 'Lease', namespaced: true };
+const leases: Resource = {
+  group: 'coordination.k8s.io',
+  version: 'v1',
+  plural: 'leases',
+  kind: 'Lease',
+  namespaced: true,
+};
 
 export const storePermissions: Permission[] = [
   { apiGroup: '', resource: 'configmaps', verbs: ['get', 'create', 'update', 'delete'] },
@@ -23,7 +37,10 @@ const resourceOf = (name: RecordName): Resource => (name.kind === 'lock' ? lease
 
 /** Part of the stored format: a record is found again only by this name. */
 function objectName({ kind, group, key }: RecordName): string {
-  const hash = createHash('sha256').update(JSON.stringify([kind, group, key])).digest('hex').slice(0, 20);
+  const hash = createHash('sha256')
+    .update(JSON.stringify([kind, group, key]))
+    .digest('hex')
+    .slice(0, 20);
   return `kubestep-${slug(group, 24)}-${kind}-${hash}`;
 }
 
@@ -36,13 +53,22 @@ function conditionOf(version: string | undefined): { uid?: string; resourceVersi
 }
 
 function bodyOf(name: RecordName, text: string, version: string | undefined): object {
-  const labels = { 'app.kubernetes.io/managed-by': 'kubestep', [marks.workflow]: slug(name.group, 63), [marks.record]: name.kind };
+  const labels = {
+    'app.kubernetes.io/managed-by': 'kubestep',
+    [marks.workflow]: slug(name.group, 63),
+    [marks.record]: name.kind,
+  };
   const metadata = { name: objectName(name), labels, ...conditionOf(version) };
   if (name.kind !== 'lock') return { metadata, data: { record: text } };
   // The spec is for people who list Leases. Only the annotation is read back.
   const { holder, renewedAt } = (JSON.parse(text) as { data: LockRecord }).data;
   const micro = (time: string): string => time.replace('Z', '000Z');
-  const spec = holder && { holderIdentity: holder.who, acquireTime: micro(holder.since), renewTime: micro(renewedAt), leaseDurationSeconds: lockSeconds };
+  const spec = holder && {
+    holderIdentity: holder.who,
+    acquireTime: micro(holder.since),
+    renewTime: micro(renewedAt),
+    leaseDurationSeconds: lockSeconds,
+  };
   return { metadata: { ...metadata, annotations: { [marks.record]: text } }, spec };
 }
 
@@ -55,7 +81,8 @@ export function clusterStore(cluster: Cluster, namespace: string): Store {
       const trouble = lastTrouble(cluster);
       if (signal.aborted) throw new KubestepError('cluster', 'no answer', { details: trouble ? [trouble] : [] });
       if (!(error instanceof ApiError)) throw error;
-      const details = isForbidden(error) ? ['"kubestep rbac FILE" prints the Role that a workflow needs.'] : error.details;
+      const details =
+        error.status === 403 ? ['"kubestep rbac FILE" prints the Role that a workflow needs.'] : error.details;
       throw new KubestepError('cluster', error.message, { details });
     }
   }
@@ -73,7 +100,9 @@ export function clusterStore(cluster: Cluster, namespace: string): Store {
       using(signal, async (api) => {
         const [method, target] = version === undefined ? ['POST', undefined] : ['PUT', objectName(name)];
         try {
-          return versionOf((await api.call<Holding>(method, resourceOf(name), target, { body: bodyOf(name, text, version) })).body);
+          return versionOf(
+            (await api.call<Holding>(method, resourceOf(name), target, { body: bodyOf(name, text, version) })).body,
+          );
         } catch (error) {
           if (hasStatus(error, 409) || (version !== undefined && hasStatus(error, 404))) return undefined;
           throw error;

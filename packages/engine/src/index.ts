@@ -13,6 +13,6 @@ export { type StoredRunOptions, sessionOf, type Target } from './run/target.ts';
 export { type LockRecord, lockSeconds } from './store/lock.ts';
 export type { OnceRecord } from './store/once.ts';
 export type * from './store/store.ts';
+export { standIn } from './workflow/config/render.ts';
 export * from './workflow/index.ts';
 export type * from './workflow/prepared.ts';
-export { standIn } from './workflow/config/render.ts';

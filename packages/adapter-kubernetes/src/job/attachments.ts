@@ -18,7 +18,13 @@ export interface Attachment {
   content: object;
 }
 
-export function attachFiles(files: Record<string, string>, jobName: string, pod: PodSpec, container: Container, context: BaseContext): Attachment[] {
+export function attachFiles(
+  files: Record<string, string>,
+  jobName: string,
+  pod: PodSpec,
+  container: Container,
+  context: BaseContext,
+): Attachment[] {
   const maps: { name: string; bytes: number; binaryData: Record<string, string>; items: object[] }[] = [];
   let [count, total] = [0, 0];
   for (const [position, [mountPath, source]] of Object.entries(files).entries()) {
@@ -27,7 +33,11 @@ export function attachFiles(files: Record<string, string>, jobName: string, pod:
     const subPath = `m${position}`;
     for (const { path, content, executable } of shipped) {
       const shown = path ? `${source.replace(/\/$/, '')}/${path}` : source;
-      if (content.length > fileBytes) throw overLimit(`${shown} has ${Math.ceil(content.length / 1024)} KiB`, `${fileBytes / 1024} KiB for one shipped file`);
+      if (content.length > fileBytes)
+        throw overLimit(
+          `${shown} has ${Math.ceil(content.length / 1024)} KiB`,
+          `${fileBytes / 1024} KiB for one shipped file`,
+        );
       total += content.length;
       if (total > totalBytes) throw overLimit('"files" holds too much', `${totalBytes / 2 ** 20} MiB for one Job`);
       if (++count > mostFiles) throw overLimit('"files" holds too many files', `${mostFiles} for one Job`);
@@ -38,14 +48,24 @@ export function attachFiles(files: Record<string, string>, jobName: string, pod:
       }
       map.bytes += content.length;
       map.binaryData[`f${count}`] = Buffer.from(content).toString('base64');
-      map.items.push({ key: `f${count}`, path: path ? `${subPath}/${path}` : subPath, mode: executable ? 0o555 : 0o444 });
+      map.items.push({
+        key: `f${count}`,
+        path: path ? `${subPath}/${path}` : subPath,
+        mode: executable ? 0o555 : 0o444,
+      });
     }
     const others = (container.volumeMounts ?? []).filter((mount) => mount.mountPath !== mountPath);
-    if (shipped.length > 0) container.volumeMounts = [...others, { name: volumeName, mountPath, subPath, readOnly: true }];
+    if (shipped.length > 0)
+      container.volumeMounts = [...others, { name: volumeName, mountPath, subPath, readOnly: true }];
   }
   const sources = maps.map(({ name, items }) => ({ configMap: { name, items } }));
-  if (sources.length > 0) pod.volumes = [...(pod.volumes ?? []), { name: volumeName, projected: { sources } } as Volume];
-  return maps.map(({ name, binaryData }) => ({ resource: builtin('configmaps'), name, content: { binaryData, immutable: true } }));
+  if (sources.length > 0)
+    pod.volumes = [...(pod.volumes ?? []), { name: volumeName, projected: { sources } } as Volume];
+  return maps.map(({ name, binaryData }) => ({
+    resource: builtin('configmaps'),
+    name,
+    content: { binaryData, immutable: true },
+  }));
 }
 
 function overLimit(fact: string, limit: string): KubestepError {
@@ -58,9 +78,14 @@ export function attachSecrets(jobName: string, pod: PodSpec, { secrets }: BaseCo
   for (const container of [...pod.containers, ...(pod.initContainers ?? [])]) {
     const text = JSON.stringify([container.command, container.args, container.env]);
     const used = Object.entries(secrets).filter(([key]) => text.includes(`$(${secretVariable(key)})`));
-    const variables = used.map(([key]) => ({ name: secretVariable(key), valueFrom: { secretKeyRef: { name: jobName, key } } }));
+    const variables = used.map(([key]) => ({
+      name: secretVariable(key),
+      valueFrom: { secretKeyRef: { name: jobName, key } },
+    }));
     if (used.length > 0) container.env = [...variables, ...(container.env ?? [])];
     for (const [key, value] of used) data[key] = Buffer.from(value).toString('base64');
   }
-  return Object.keys(data).length > 0 ? [{ resource: builtin('secrets'), name: jobName, content: { data, immutable: true } }] : [];
+  return Object.keys(data).length > 0
+    ? [{ resource: builtin('secrets'), name: jobName, content: { data, immutable: true } }]
+    : [];
 }

@@ -17,7 +17,10 @@ export function lenderOf(from: string): { resource: Resource; name: string } {
   const [type = '', name = ''] = from.split('/');
   const resource = builtinResource(type);
   if (resource && lenders.includes(resource.kind.toLowerCase())) return { resource, name };
-  throw new KubestepError('invalid', `"from" takes a deployment, a statefulset or a cronjob, not "${type}".${didYouMean(type, lenders)}`);
+  throw new KubestepError(
+    'invalid',
+    `"from" takes a deployment, a statefulset or a cronjob, not "${type}".${didYouMean(type, lenders)}`,
+  );
 }
 
 function without<T extends object>(object: T, ...keys: string[]): T {
@@ -32,7 +35,11 @@ export function borrow({ spec: lender }: Lender): JobManifest {
   const jobSpec = lender.jobTemplate?.spec;
   const template = jobSpec?.template ?? lender.template;
   const appOnly = ['readinessGates', 'hostname', 'subdomain', 'topologySpreadConstraints', 'serviceAccount'];
-  const spec: PodSpec & { affinity?: object } = without(template.spec, ...appOnly, ...(jobSpec ? [] : ['restartPolicy']));
+  const spec: PodSpec & { affinity?: object } = without(
+    template.spec,
+    ...appOnly,
+    ...(jobSpec ? [] : ['restartPolicy']),
+  );
   if (spec.affinity) spec.affinity = without(spec.affinity, 'podAntiAffinity');
   const calm = (container: Container, ...probes: string[]): Container => ({
     ...without(container, 'livenessProbe', 'readinessProbe', ...probes),
@@ -42,7 +49,10 @@ export function borrow({ spec: lender }: Lender): JobManifest {
   // A native sidecar's startup probe is what holds the migration back until its proxy is up.
   if (spec.initContainers) spec.initContainers = spec.initContainers.map((container) => calm(container));
   const metadata = { annotations: template.metadata?.annotations ?? {} };
-  return { metadata: {}, spec: { ...without(jobSpec ?? {}, 'selector', 'manualSelector'), template: { metadata, spec } } };
+  return {
+    metadata: {},
+    spec: { ...without(jobSpec ?? {}, 'selector', 'manualSelector'), template: { metadata, spec } },
+  };
 }
 
 /** A StatefulSet's claims belong to its replicas. Gives the names of those that no layer has replaced. */
@@ -50,7 +60,8 @@ export function dropClaimMounts(lender: Lender, pod: PodSpec): string[] {
   const claims = (lender.spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata.name);
   const dropped = claims.filter((name) => !pod.volumes?.some((volume) => volume.name === name));
   for (const container of [...pod.containers, ...(pod.initContainers ?? [])]) {
-    if (container.volumeMounts) container.volumeMounts = container.volumeMounts.filter(({ name }) => !dropped.includes(name));
+    if (container.volumeMounts)
+      container.volumeMounts = container.volumeMounts.filter(({ name }) => !dropped.includes(name));
   }
   return dropped;
 }

@@ -63,14 +63,20 @@ export function buildJob(config: JobConfig, context: BaseContext, { key, timeLef
   const name = jobName(context, key);
   const { namespace } = context.run;
   const warnings = (lender ? dropClaimMounts(lender, pod) : []).map(
-    (claim) => `the volume "${claim}" belongs to the replicas of ${config.from}, so it is not mounted. Give one in "volumes" if it is needed.`,
+    (claim) =>
+      `the volume "${claim}" belongs to the replicas of ${config.from}, so it is not mounted. Give one in "volumes" if it is needed.`,
   );
   if ((job.metadata.namespace ?? namespace) !== namespace) {
-    warnings.push(`the manifest names the namespace "${job.metadata.namespace}", but a Job runs in the run's, "${namespace}"`);
+    warnings.push(
+      `the manifest names the namespace "${job.metadata.namespace}", but a Job runs in the run's, "${namespace}"`,
+    );
   }
 
   if (container) prepareOwnContainer(container, config);
-  const attachments = [...(config.files && container ? attachFiles(config.files, name, pod, container, context) : []), ...attachSecrets(name, pod, context)];
+  const attachments = [
+    ...(config.files && container ? attachFiles(config.files, name, pod, container, context) : []),
+    ...attachSecrets(name, pod, context),
+  ];
   const terms: Terms = {
     ...(container ? { container: container.name } : {}),
     doneOn: doneOnFor(config, job),
@@ -89,10 +95,18 @@ export function buildJob(config: JobConfig, context: BaseContext, { key, timeLef
   delete spec.ttlSecondsAfterFinished;
   const seconds = Math.max(0, Math.ceil(timeLeft / 1000)) + deadlineMarginSeconds;
   spec.activeDeadlineSeconds = Math.min(seconds, spec.activeDeadlineSeconds ?? seconds);
-  const labels = { [marks.run]: context.run.uid, [marks.workflow]: slug(context.run.name, 63), [marks.step]: slug(context.step, 63) };
+  const labels = {
+    [marks.run]: context.run.uid,
+    [marks.workflow]: slug(context.run.name, 63),
+    [marks.step]: slug(context.step, 63),
+  };
   spec.template.metadata = { ...spec.template.metadata, labels: { ...spec.template.metadata?.labels, ...labels } };
   const annotations = { [marks.runId]: context.run.id, [marks.key]: key, [marks.launch]: queued ? 'released' : 'held' };
-  const metadata = { name, labels: { ...job.metadata.labels, ...labels }, annotations: { ...job.metadata.annotations, ...annotations } };
+  const metadata = {
+    name,
+    labels: { ...job.metadata.labels, ...labels },
+    annotations: { ...job.metadata.annotations, ...annotations },
+  };
   return { manifest: { apiVersion: 'batch/v1', kind: 'Job', metadata, spec }, attachments, terms, queued, warnings };
 }
 

@@ -13,14 +13,18 @@ export async function checkJob(api: Api, config: JobConfig, context: CheckContex
     if (!isKnown(config.from.split('/')[0])) return [];
     const { resource, name } = lenderOf(config.from);
     const expected = expectedObject(context, resource.kind, api.namespace, name);
-    const read = (): Promise<Lender | undefined> => once(context, `lender ${config.from}`, () => api.get<Lender>(resource, name));
+    const read = (): Promise<Lender | undefined> =>
+      once(context, `lender ${config.from}`, () => api.get<Lender>(resource, name));
     try {
       lender = (expected?.manifest as Lender | undefined) ?? (isKnown(name) ? await read() : undefined);
     } catch (error) {
       if (lacksRight(error) && context.purpose === 'plan') return [];
       throw error;
     }
-    if (!lender) return expected || !isKnown(name) ? [] : [{ ...doubt(context, `${config.from} does not exist in namespace "${api.namespace}"`), path: ['from'] }];
+    if (!lender)
+      return expected || !isKnown(name)
+        ? []
+        : [{ ...doubt(context, `${config.from} does not exist in namespace "${api.namespace}"`), path: ['from'] }];
   }
   if ([config.manifest, config.container].some((value) => typeof value === 'string' && !isKnown(value))) return [];
   const built = buildJob(config, context, { key: '0'.repeat(16), timeLeft: 60_000, lender });
@@ -31,12 +35,22 @@ export async function checkJob(api: Api, config: JobConfig, context: CheckContex
   const { missing, hasAccount } = await checkReferences(api, built, context);
   const isValid = !verdict.some(({ level }) => level === 'error');
   // Pod Security and quotas only warn about a Job, and then refuse its pod.
-  const podBody = { metadata: { ...built.manifest.spec.template.metadata, name: built.manifest.metadata.name }, spec: pod };
+  const podBody = {
+    metadata: { ...built.manifest.spec.template.metadata, name: built.manifest.metadata.name },
+    spec: pod,
+  };
   const podVerdict =
     context.purpose === 'plan' && isValid && hasAccount
-      ? await once(context, `pod ${JSON.stringify(config)}`, () => dryRun(context, 'its pod', () => api.create(builtin('pods'), podBody, { dryRun: 'All' })))
+      ? await once(context, `pod ${JSON.stringify(config)}`, () =>
+          dryRun(context, 'its pod', () => api.create(builtin('pods'), podBody, { dryRun: 'All' })),
+        )
       : [];
-  return [...built.warnings.map((message): Finding => ({ level: 'warning', message })), ...verdict, ...missing, ...podVerdict];
+  return [
+    ...built.warnings.map((message): Finding => ({ level: 'warning', message })),
+    ...verdict,
+    ...missing,
+    ...podVerdict,
+  ];
 }
 
 interface Needed {
@@ -76,7 +90,11 @@ function referencesOf(pod: PodSpec): Needed[] {
   return needed;
 }
 
-async function checkReferences(api: Api, { manifest, attachments }: BuiltJob, context: CheckContext): Promise<{ missing: Finding[]; hasAccount: boolean }> {
+async function checkReferences(
+  api: Api,
+  { manifest, attachments }: BuiltJob,
+  context: CheckContext,
+): Promise<{ missing: Finding[]; hasAccount: boolean }> {
   const pod = manifest.spec.template.spec;
   const missing: Finding[] = [];
   let hasAccount = pod.serviceAccountName === undefined || isKnown(pod.serviceAccountName);
@@ -86,7 +104,8 @@ async function checkReferences(api: Api, { manifest, attachments }: BuiltJob, co
     if (kind === 'ServiceAccount' && !keys) hasAccount = false;
     if (expectedObject(context, kind, api.namespace, name)) continue;
     if (keys === 'hidden') {
-      if (context.purpose === 'plan') missing.push({ level: 'warning', message: `${kind} "${name}" may not be read, so it was not checked` });
+      if (context.purpose === 'plan')
+        missing.push({ level: 'warning', message: `${kind} "${name}" may not be read, so it was not checked` });
     } else if (!keys) {
       missing.push(doubt(context, `${kind} "${name}" does not exist in namespace "${api.namespace}"`));
     } else if (isKnown(key) && !keys.includes(key)) {
@@ -108,14 +127,24 @@ async function keysOf(api: Api, kind: string, name: string): Promise<string[] | 
 
 export function jobPermissions(config: JobConfig, context: CheckContext): Permission[] {
   const [type, name] = typeof config.from === 'string' ? config.from.split('/') : [];
-  const lenders = config.from === undefined ? [] : (isKnown(type) ? [type] : ['deployment', 'statefulset', 'cronjob']).map((one) => lenderOf(`${one}/`).resource);
+  const lenders =
+    config.from === undefined
+      ? []
+      : (isKnown(type) ? [type] : ['deployment', 'statefulset', 'cronjob']).map((one) => lenderOf(`${one}/`).resource);
   return [
     { apiGroup: 'batch', resource: 'jobs', verbs: ['get', 'list', 'watch', 'create', 'patch', 'delete'] },
     { apiGroup: '', resource: 'pods', verbs: ['list', 'watch'] },
     { apiGroup: '', resource: 'pods/log', verbs: ['get'] },
     { apiGroup: '', resource: 'events', verbs: ['list', 'watch'] },
     ...(config.files === undefined ? [] : [{ apiGroup: '', resource: 'configmaps', verbs: ['create'] }]),
-    ...(Object.keys(context.secrets).length > 0 ? [{ apiGroup: '', resource: 'secrets', verbs: ['create', 'delete'] }] : []),
-    ...lenders.map(({ group, plural }) => ({ apiGroup: group, resource: plural, verbs: ['get'], ...(isKnown(name) ? { names: [name] } : {}) })),
+    ...(Object.keys(context.secrets).length > 0
+      ? [{ apiGroup: '', resource: 'secrets', verbs: ['create', 'delete'] }]
+      : []),
+    ...lenders.map(({ group, plural }) => ({
+      apiGroup: group,
+      resource: plural,
+      verbs: ['get'],
+      ...(isKnown(name) ? { names: [name] } : {}),
+    })),
   ];
 }

@@ -38,7 +38,10 @@ export function judge(view: JobView, ticket: Ticket): Verdict {
     if (outcome !== 'failed') return { state: 'lost', why: 'was deleted before its outcome was known' };
     // A sidecar can keep a Job alive until its deadline, long after the step's own work has ended.
     if (byExit && ticket.containers > 1 && pods.length === 0 && view.podsVisible) {
-      return { state: 'lost', why: `failed and its pod is gone, so how container "${ticket.container}" ended is unknown` };
+      return {
+        state: 'lost',
+        why: `failed and its pod is gone, so how container "${ticket.container}" ended is unknown`,
+      };
     }
     return { state: 'failed', by: 'conditions' };
   }
@@ -56,7 +59,8 @@ function judgeCompletion(view: JobView, ticket: Ticket): Verdict {
     view.disruption?.startsWith(`pod ${pod.metadata.name} `) === true;
   const succeeded = allPods(view).filter((pod) => pod.status?.phase === 'Succeeded');
   const sound = succeeded.filter((pod) => !wasCutShort(pod)).length;
-  const isSuspect = ticket.onePod || sound < Math.min(view.job?.spec.completions ?? 1, view.job?.status?.succeeded ?? 1);
+  const isSuspect =
+    ticket.onePod || sound < Math.min(view.job?.spec.completions ?? 1, view.job?.status?.succeeded ?? 1);
   if (!view.disruption || !isSuspect) return { state: 'succeeded', by: 'conditions' };
   return { state: 'lost', why: `is Complete, but ${view.disruption}, so its exit code proves nothing` };
 }

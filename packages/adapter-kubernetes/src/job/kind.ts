@@ -22,7 +22,13 @@ const heartbeat = 10_000;
 const notStarted = (): Error => Object.assign(new Error('its Job never started'), { code: 'not-started' });
 
 const neverSeen = (ticket: Ticket): Error =>
-  Object.assign(new KubestepError('lost', `the queued Job ${ticket.name} does not exist: it was never created, or it ran and was deleted`), { mayStillRun: true });
+  Object.assign(
+    new KubestepError(
+      'lost',
+      `the queued Job ${ticket.name} does not exist: it was never created, or it ran and was deleted`,
+    ),
+    { mayStillRun: true },
+  );
 
 function unwrap(ending: Ending): Outputs {
   if ('error' in ending) throw ending.error;
@@ -38,12 +44,16 @@ function outOfReach(error: unknown): never {
 
 export function jobKind(cluster: () => Cluster): StepKind<JobConfig, Ticket> {
   const memories = new Map<string, LogMemory>();
-  const apiOf = (context: Context): Api => new Api(cluster(), context.run.namespace, context.signal, (error) => context.progress(error.message));
+  const apiOf = (context: Context): Api =>
+    new Api(cluster(), context.run.namespace, context.signal, (error) => context.progress(error.message));
 
   async function observing<T>(ticket: Ticket, context: Context, work: (scene: Scene) => Promise<T>): Promise<T> {
     const memory = memories.get(context.key) ?? new Map();
     memories.set(context.key, memory);
-    const watches = keepJobsWatched(cluster(), { namespace: context.run.namespace, labelSelector: runSelector(context) }).subscribe();
+    const watches = keepJobsWatched(cluster(), {
+      namespace: context.run.namespace,
+      labelSelector: runSelector(context),
+    }).subscribe();
     const observer = new JobObserver(cluster(), ticket, context, memory);
     try {
       return await work({ ticket, context, observer });
@@ -57,7 +67,8 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, Ticket> {
   /** The engine gives up on a silent `stop`, and this one may rightly take as long as the pod's grace period. */
   async function patiently<T>(ticket: Ticket | undefined, context: Context, work: () => Promise<T>): Promise<T> {
     const until = Date.now() + (ticket ? stopLimit(ticket) : 0) + heartbeat;
-    const beat = (): unknown => Date.now() < until && context.progress(lastTrouble(cluster()) ?? 'waiting for its pods to stop');
+    const beat = (): unknown =>
+      Date.now() < until && context.progress(lastTrouble(cluster()) ?? 'waiting for its pods to stop');
     const beating = setInterval(beat, heartbeat);
     return work().finally(() => clearInterval(beating));
   }

@@ -25,7 +25,11 @@ export function identify(ticket: Ticket, { metadata }: Job): Ticket {
 }
 
 /** Creates the Job, and gives the ticket to store. */
-export async function create(api: Api, { manifest, terms, queued }: BuiltJob, context: StepContext<Ticket>): Promise<Ticket> {
+export async function create(
+  api: Api,
+  { manifest, terms, queued }: BuiltJob,
+  context: StepContext<Ticket>,
+): Promise<Ticket> {
   const ticket: Ticket = { ...terms, name: manifest.metadata.name, launch: queued ? 'queued' : 'held' };
   // A queue may start it the moment that it exists.
   if (queued) await context.checkpoint(ticket);
@@ -35,13 +39,18 @@ export async function create(api: Api, { manifest, terms, queued }: BuiltJob, co
     return identify(ticket, body);
   } catch (error) {
     // An earlier try may have succeeded and lost its reply.
-    const job = hasStatus(error, 409) || (error as { uncertain?: boolean }).uncertain ? await findJob(api, context) : undefined;
+    const job =
+      hasStatus(error, 409) || (error as { uncertain?: boolean }).uncertain ? await findJob(api, context) : undefined;
     if (job) return identify(ticket, job);
     throw error;
   }
 }
 
-export async function createAttachments(api: Api, attachments: readonly Attachment[], { name, uid }: Ticket): Promise<void> {
+export async function createAttachments(
+  api: Api,
+  attachments: readonly Attachment[],
+  { name, uid }: Ticket,
+): Promise<void> {
   const ownerReferences = [{ apiVersion: 'batch/v1', kind: 'Job', name, uid }];
   for (const attachment of attachments) {
     const metadata = { name: attachment.name, ownerReferences };

@@ -1,7 +1,26 @@
 import type { StepContext } from '@kubestep/engine';
 import { after } from '@kubestep/errors';
-import { type Cluster, diagnoseJob, followLogs, type JobView, type LogLine, observeJob, type Pod } from '@kubestep/watch';
-import { debounceTime, distinctUntilChanged, firstValueFrom, map, NEVER, type Observable, ReplaySubject, Subject, Subscription, takeUntil } from 'rxjs';
+import {
+  type Cluster,
+  diagnoseJob,
+  followLogs,
+  type JobView,
+  type LogLine,
+  observeJob,
+  type Pod,
+} from '@kubestep/watch';
+import {
+  debounceTime,
+  distinctUntilChanged,
+  firstValueFrom,
+  map,
+  NEVER,
+  type Observable,
+  ReplaySubject,
+  Subject,
+  Subscription,
+  takeUntil,
+} from 'rxjs';
 import { marks } from '../names.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -30,7 +49,12 @@ export class JobObserver {
     const abort = (): void => this.views.error(signal.reason);
     signal.addEventListener('abort', abort);
     this.#subscription.add(() => signal.removeEventListener('abort', abort));
-    const target = { namespace: run.namespace, name: ticket.name, uid: ticket.uid, labelSelector: runSelector(context) };
+    const target = {
+      namespace: run.namespace,
+      name: ticket.name,
+      uid: ticket.uid,
+      labelSelector: runSelector(context),
+    };
     this.#subscription.add((signal.aborted ? NEVER : observeJob(cluster, target)).subscribe(this.views));
     if (signal.aborted) abort();
 
@@ -39,7 +63,9 @@ export class JobObserver {
       distinctUntilChanged(),
       debounceTime(progressAfter),
     );
-    this.#subscription.add(reasons.subscribe({ next: (reason) => context.progress(`Job ${ticket.name} ${reason}`), error: () => {} }));
+    this.#subscription.add(
+      reasons.subscribe({ next: (reason) => context.progress(`Job ${ticket.name} ${reason}`), error: () => {} }),
+    );
     const pods = this.views.pipe(
       map((view) => view.pods),
       takeUntil(this.#ending),
@@ -48,7 +74,10 @@ export class JobObserver {
   }
 
   /** The first value that `look` finds in a view, the present one included. Undefined once the time is up. */
-  until<T>(look: (view: JobView) => T | undefined | false, milliseconds = Number.POSITIVE_INFINITY): Promise<T | undefined> {
+  until<T>(
+    look: (view: JobView) => T | undefined | false,
+    milliseconds = Number.POSITIVE_INFINITY,
+  ): Promise<T | undefined> {
     const waiting = new Subscription();
     return new Promise<T | undefined>((resolve, reject) => {
       const next = (view: JobView): void => {
@@ -88,11 +117,18 @@ export class JobObserver {
       const lines = this.#memory.get(id)?.lines ?? [];
       if (lines.push(text) > keptLines) lines.shift();
       this.#memory.set(id, { time, lines });
-      const source = [ticket.onePod ? '' : pod.slice(ticket.name.length + 1), container === ticket.container ? '' : container];
+      const source = [
+        ticket.onePod ? '' : pod.slice(ticket.name.length + 1),
+        container === ticket.container ? '' : container,
+      ];
       behind = context.log(text, source.filter(Boolean).join('/') || undefined);
     };
     const [sinceTime] = [...shown.values()].sort();
-    const logs = followLogs(cluster, pods, { sinceTime, backpressure: () => behind, onWarning: (message) => context.warn(message) });
+    const logs = followLogs(cluster, pods, {
+      sinceTime,
+      backpressure: () => behind,
+      onWarning: (message) => context.warn(message),
+    });
     return new Promise((resolve) => {
       const following = logs.subscribe(show);
       following.add(resolve);

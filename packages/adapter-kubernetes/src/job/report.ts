@@ -21,7 +21,10 @@ export function endingOf(verdict: Final, view: JobView, scene: Scene): Ending {
   }
   if (verdict.state === 'failed') {
     const { message, exitCode, pod } = explainJobFailure(view, scene.ticket.container);
-    const code = view.job && failureCondition(view.job)?.reason === 'DeadlineExceeded' && verdict.by === 'conditions' ? 'timeout' : 'failed';
+    const code =
+      view.job && failureCondition(view.job)?.reason === 'DeadlineExceeded' && verdict.by === 'conditions'
+        ? 'timeout'
+        : 'failed';
     return { error: new KubestepError(code, message, { exitCode, details: whereAndLastLines(view, scene, pod) }) };
   }
   try {
@@ -31,7 +34,13 @@ export function endingOf(verdict: Final, view: JobView, scene: Scene): Ending {
   }
 }
 
-export function explain(code: ErrorCode, message: string, view: JobView, scene: Scene, mayStillRun = false): KubestepError {
+export function explain(
+  code: ErrorCode,
+  message: string,
+  view: JobView,
+  scene: Scene,
+  mayStillRun = false,
+): KubestepError {
   const error = new KubestepError(code, message, { details: whereAndLastLines(view, scene, undefined) });
   return Object.assign(error, { mayStillRun });
 }
@@ -40,7 +49,9 @@ function whereAndLastLines(view: JobView, { ticket, context, observer }: Scene, 
   const pod = allPods(view).findLast(({ metadata }) => metadata.name === (podName ?? metadata.name));
   const where = `Job ${context.run.namespace}/${ticket.name}${pod ? `, pod ${pod.metadata.name}` : ''}.`;
   const statuses = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
-  const failed = statuses.filter(({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode).map(({ name }) => name);
+  const failed = statuses
+    .filter(({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode)
+    .map(({ name }) => name);
   const blamed = failed.includes(ticket.container ?? '') ? ticket.container : (failed[0] ?? ticket.container);
   const lines = pod && blamed ? observer.lastLines(pod.metadata.name, blamed) : [];
   return lines.length > 0 ? [`${where} Its last lines:`, ...lines.map((line) => `  ${line}`)] : [where];
@@ -63,9 +74,18 @@ function outputsOf(view: JobView, { ticket, context }: Scene): Outputs {
 
 /** The kubelet shares 12 KiB among a pod's containers, and cuts a longer message without notice. */
 function outputsOfPod(pod: Pod, ticket: Ticket): Outputs {
-  const { containers, initContainers = [], ephemeralContainers = [] } = pod.spec as Pod['spec'] & { ephemeralContainers?: unknown[] };
-  const limit = Math.min(4096, Math.floor((12 * 1024) / (containers.length + initContainers.length + ephemeralContainers.length)));
+  const {
+    containers,
+    initContainers = [],
+    ephemeralContainers = [],
+  } = pod.spec as Pod['spec'] & { ephemeralContainers?: unknown[] };
+  const limit = Math.min(
+    4096,
+    Math.floor((12 * 1024) / (containers.length + initContainers.length + ephemeralContainers.length)),
+  );
   const message = exitOf(pod, ticket.container)?.message ?? '';
   if (Buffer.byteLength(message) < limit) return parseOutputs(message);
-  throw new BadOutputs(`$${outputVariable} reached the limit of ${limit} bytes in this pod, so the kubelet has cut it off`);
+  throw new BadOutputs(
+    `$${outputVariable} reached the limit of ${limit} bytes in this pod, so the kubelet has cut it off`,
+  );
 }

@@ -15,7 +15,11 @@ export async function tidy(api: Api, ticket: Ticket, context: StepContext<Ticket
   const succeeded = context.outcome === 'succeeded';
   const body = [
     { op: 'test', path: '/metadata/uid', value: uid },
-    { op: 'add', path: '/spec/ttlSecondsAfterFinished', value: ticket.ttl ?? keptSeconds[succeeded ? 'succeeded' : 'other'] },
+    {
+      op: 'add',
+      path: '/spec/ttlSecondsAfterFinished',
+      value: ticket.ttl ?? keptSeconds[succeeded ? 'succeeded' : 'other'],
+    },
   ];
   const patched = await api.call<Job>('PATCH', jobs, name, { body, contentType: jsonPatch }).catch((error: unknown) => {
     if (hasStatus(error, 404, 422)) return undefined;
@@ -33,7 +37,9 @@ async function hasLiveSidecar(api: Api, { uid, container }: Ticket): Promise<boo
   const scope = { resource: builtin('pods'), namespace: api.namespace, labelSelector: `controller-uid=${uid}` };
   try {
     const pods = (await list(api.cluster, scope, { signal: api.signal })).items as Pod[];
-    return pods.some((pod) => pod.status?.containerStatuses?.some(({ name, state }) => name !== container && !state?.terminated));
+    return pods.some((pod) =>
+      pod.status?.containerStatuses?.some(({ name, state }) => name !== container && !state?.terminated),
+    );
   } catch (error) {
     if (isForbidden(error)) return false;
     throw error;
@@ -42,7 +48,12 @@ async function hasLiveSidecar(api: Api, { uid, container }: Ticket): Promise<boo
 
 function untilGone(cluster: Cluster, ticket: Ticket, context: StepContext<Ticket>): Promise<unknown> {
   const { name, uid } = ticket;
-  const views = observeJob(cluster, { namespace: context.run.namespace, name, uid, labelSelector: runSelector(context) });
+  const views = observeJob(cluster, {
+    namespace: context.run.namespace,
+    name,
+    uid,
+    labelSelector: runSelector(context),
+  });
   const gone = views.pipe(
     filter((view) => view.deleted && view.pods.length === 0),
     takeUntil(timer(stopLimit(ticket))),

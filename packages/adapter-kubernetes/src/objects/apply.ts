@@ -35,19 +35,37 @@ interface Applied {
 const serverFields = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
 
 function objectsOf(config: Config, context: BaseContext): Applied[] {
-  const documents = [config.manifest].flat().flatMap((one) => (typeof one === 'string' ? context.documents(one) : [one ?? null]));
+  const documents = [config.manifest]
+    .flat()
+    .flatMap((one) => (typeof one === 'string' ? context.documents(one) : [one ?? null]));
   return objectsIn(documents).map(({ status: _status, ...object }, position) => {
     const { apiVersion, kind } = object;
-    const metadata = Object.fromEntries(Object.entries(isMap(object.metadata) ? object.metadata : {}).filter(([key]) => !serverFields.includes(key)));
+    const metadata = Object.fromEntries(
+      Object.entries(isMap(object.metadata) ? object.metadata : {}).filter(([key]) => !serverFields.includes(key)),
+    );
     const { name, namespace = context.run.namespace } = metadata;
-    if (typeof apiVersion !== 'string' || typeof kind !== 'string' || typeof name !== 'string' || typeof namespace !== 'string') {
-      throw new KubestepError('invalid', `object ${position + 1} of the manifest needs apiVersion, kind and metadata.name`);
+    if (
+      typeof apiVersion !== 'string' ||
+      typeof kind !== 'string' ||
+      typeof name !== 'string' ||
+      typeof namespace !== 'string'
+    ) {
+      throw new KubestepError(
+        'invalid',
+        `object ${position + 1} of the manifest needs apiVersion, kind and metadata.name`,
+      );
     }
     return { type: { apiVersion, kind }, name, namespace, body: { ...object, metadata } };
   });
 }
 
-function send(api: Api, resource: Resource, { name, body }: Applied, { force }: Config, query: { dryRun?: 'All' } = {}) {
+function send(
+  api: Api,
+  resource: Resource,
+  { name, body }: Applied,
+  { force }: Config,
+  query: { dryRun?: 'All' } = {},
+) {
   const options = { fieldManager: 'kubestep', fieldValidation: 'Strict', force, ...query };
   return api.call('PATCH', resource, name, { body, contentType: 'application/apply-patch+yaml', query: options });
 }
@@ -55,9 +73,18 @@ function send(api: Api, resource: Resource, { name, body }: Applied, { force }: 
 const isDefinition = ({ type }: Applied): boolean => type.kind === 'CustomResourceDefinition';
 
 function noteDefinition(object: Applied, context: CheckContext): void {
-  const spec = object.body.spec as { group?: string; scope?: string; names?: { kind?: string; plural?: string } } | undefined;
+  const spec = object.body.spec as
+    | { group?: string; scope?: string; names?: { kind?: string; plural?: string } }
+    | undefined;
   const { kind = '', plural = '' } = spec?.names ?? {};
-  if (isDefinition(object)) definedKinds(context).push({ group: spec?.group ?? '', version: '', kind, plural, namespaced: spec?.scope !== 'Cluster' });
+  if (isDefinition(object))
+    definedKinds(context).push({
+      group: spec?.group ?? '',
+      version: '',
+      kind,
+      plural,
+      namespaced: spec?.scope !== 'Cluster',
+    });
 }
 
 export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
@@ -82,7 +109,10 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
         // The objects after it, in this step or the next, may be of the kind that it defines.
         if (isDefinition(object)) await awaitObjects(cluster(), [targetOf(object)], 'ready', context);
       };
-      await writeOnce(context, objects.map((object) => () => apply(object)));
+      await writeOnce(
+        context,
+        objects.map((object) => () => apply(object)),
+      );
       const conditions = conditionsIn(config.wait);
       if (conditions && objects.length > 0) await awaitObjects(cluster(), objects.map(targetOf), conditions, context);
     },
@@ -93,7 +123,8 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
         const { type, name, namespace, body } = object;
         const check = (resource: Resource): Promise<Finding[]> | Finding[] => {
           expectObject(context, type.kind, resource.namespaced ? namespace : undefined, name, body);
-          const mustWait = resource.namespaced && (!isKnown(namespace) || expectedObject(context, 'Namespace', undefined, namespace));
+          const mustWait =
+            resource.namespaced && (!isKnown(namespace) || expectedObject(context, 'Namespace', undefined, namespace));
           // Whether a write is valid can depend on what the steps before it delete, so `run` does not judge it.
           if (context.purpose !== 'plan' || mustWait || context.notes.has(`kubernetes deletes ${type.kind}`)) return [];
           const api = new Api(cluster(), namespace, context.signal);
@@ -106,14 +137,21 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
     },
 
     async permissions(config, context) {
-      if (context.unknown.some((path) => path[0] === 'manifest' && path.every((part, at) => at === 0 || typeof part === 'number'))) {
+      if (
+        context.unknown.some(
+          (path) => path[0] === 'manifest' && path.every((part, at) => at === 0 || typeof part === 'number'),
+        )
+      ) {
         throw new KubestepError('invalid', 'its rights depend on a manifest that only the run will know');
       }
       const rights = [];
       for (const object of objectsOf(config, context)) {
         const reach = { ...object, resource: await resourceForRights(cluster, object.type, context) };
         const conditions = conditionsIn(config.wait || isDefinition(object));
-        rights.push(rightTo(['create', 'patch'], reach, context), ...(conditions ? rightsToWait(conditions, reach, context) : []));
+        rights.push(
+          rightTo(['create', 'patch'], reach, context),
+          ...(conditions ? rightsToWait(conditions, reach, context) : []),
+        );
         noteDefinition(object, context);
       }
       return rights;

@@ -41,7 +41,8 @@ export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof sch
       const { items } = await list(cluster(), { resource, namespace, labelSelector, fieldSelector }, { signal });
       // A controller may have made namesakes since an earlier runner began. Those are not this step's to delete.
       const uids = restored?.uids ?? items.map(({ metadata }) => metadata.uid);
-      if (uids.length > mostObjects) throw new KubestepError('failed', `${uids.length} objects match, and one step deletes at most ${mostObjects}`);
+      if (uids.length > mostObjects)
+        throw new KubestepError('failed', `${uids.length} objects match, and one step deletes at most ${mostObjects}`);
       const chosen = new Set(uids);
       const filter = ({ metadata }: KubeObject): boolean => chosen.has(metadata.uid);
       const api = new Api(cluster(), namespace, signal, (error) => context.progress(error.message));
@@ -50,7 +51,8 @@ export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof sch
         context.log(`${resource.kind} ${metadata.name} deleted`);
       });
       await writeOnce(context, writes, { uids });
-      if (config.wait !== false && writes.length > 0) await awaitObjects(cluster(), [{ ...address, filter }], deleted, context);
+      if (config.wait !== false && writes.length > 0)
+        await awaitObjects(cluster(), [{ ...address, filter }], deleted, context);
     },
 
     check: (config, context) =>
@@ -62,7 +64,10 @@ export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof sch
     async permissions(config, context) {
       const address = addressOf(config, context.run.namespace);
       const reach = { ...address, resource: await resourceForRights(cluster, address.resource, context) };
-      return [rightTo(['list', 'delete'], reach, context), ...(config.wait === false ? [] : rightsToWait(['delete'], reach, context))];
+      return [
+        rightTo(['list', 'delete'], reach, context),
+        ...(config.wait === false ? [] : rightsToWait(['delete'], reach, context)),
+      ];
     },
   };
 }

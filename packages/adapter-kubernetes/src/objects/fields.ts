@@ -19,19 +19,26 @@ export function parsedBy(parse: (text: string) => unknown): z.ZodString {
 
 const condition = parsedBy(parseCondition);
 
-export const conditions = z.union([condition, z.array(condition).min(1)], { error: 'must be a condition, or a list of them' });
+export const conditions = z.union([condition, z.array(condition).min(1)], {
+  error: 'must be a condition, or a list of them',
+});
 
 export const waitKey = z
-  .union([z.boolean(), condition, z.array(condition).min(1)], { error: 'must be true, false, a condition, or a list of conditions' })
+  .union([z.boolean(), condition, z.array(condition).min(1)], {
+    error: 'must be true, false, a condition, or a list of conditions',
+  })
   .optional()
   .describe('What to wait for after the write: a condition, or `true` for the default one.');
 
 export const resourceKey = z.string().regex(/^[^/\s]+(\/[^/\s]+)?$/, 'must be TYPE/NAME, or TYPE with "selector"');
 
 export const selectorKey = z
-  .union([z.string().trim().min(1), z.record(z.string(), z.string()).refine((labels) => Object.keys(labels).length > 0)], {
-    error: 'must be a label selector, or a map of labels, and not empty',
-  })
+  .union(
+    [z.string().trim().min(1), z.record(z.string(), z.string()).refine((labels) => Object.keys(labels).length > 0)],
+    {
+      error: 'must be a label selector, or a map of labels, and not empty',
+    },
+  )
   .optional()
   .describe('A label selector, as text or as a map.');
 
@@ -53,14 +60,25 @@ export interface Address {
 /** With neither a name nor a selector, a step would reach every object of the kind. */
 export function requireNameOrSelector({ resource, selector }: Addressed, context: z.RefinementCtx): void {
   if (!isKnown(resource) || resource.includes('/') === (selector === undefined)) return;
-  const message = selector === undefined ? 'must be TYPE/NAME, or go with "selector"' : 'must be only a TYPE when "selector" is given';
+  const message =
+    selector === undefined
+      ? 'must be TYPE/NAME, or go with "selector"'
+      : 'must be only a TYPE when "selector" is given';
   context.addIssue({ code: 'custom', path: ['resource'], message });
 }
 
 export function addressOf({ resource, selector, namespace }: Addressed, runNamespace: string): Address {
   const [type = '', name] = String(resource).split('/');
-  const pairs = typeof selector === 'object' && selector !== null ? Object.entries(selector).map(([key, value]) => `${key}=${value}`) : undefined;
-  return { resource: type, name, labelSelector: pairs?.join(',') ?? (selector as string | undefined), namespace: namespace ?? runNamespace };
+  const pairs =
+    typeof selector === 'object' && selector !== null
+      ? Object.entries(selector).map(([key, value]) => `${key}=${value}`)
+      : undefined;
+  return {
+    resource: type,
+    name,
+    labelSelector: pairs?.join(',') ?? (selector as string | undefined),
+    namespace: namespace ?? runNamespace,
+  };
 }
 
 export function conditionsIn(wait: boolean | string | string[] | undefined): string[] | undefined {
@@ -78,7 +96,11 @@ function compose(parts: readonly TextPart[], path: ConfigPath): string {
 }
 
 export const objectSyntax: Syntax = {
-  text: (path) => (isBody(path) ? isTextInManifest(path) : ['resource', 'namespace', 'selector', 'outputs'].includes(String(path[0]))),
-  file: (path) => (path[0] === 'manifest' && (path.length === 1 || (path.length === 2 && typeof path[1] === 'number')) ? 'yaml' : undefined),
+  text: (path) =>
+    isBody(path) ? isTextInManifest(path) : ['resource', 'namespace', 'selector', 'outputs'].includes(String(path[0])),
+  file: (path) =>
+    path[0] === 'manifest' && (path.length === 1 || (path.length === 2 && typeof path[1] === 'number'))
+      ? 'yaml'
+      : undefined,
   compose,
 };

@@ -15,10 +15,17 @@ const contentTypes = { strategic: 'application/strategic-merge-patch+json', merg
 
 const schema = z
   .strictObject({
-    resource: resourceKey.refine((text) => !isKnown(text) || text.includes('/'), 'must be TYPE/NAME').describe('TYPE/NAME.'),
+    resource: resourceKey
+      .refine((text) => !isKnown(text) || text.includes('/'), 'must be TYPE/NAME')
+      .describe('TYPE/NAME.'),
     namespace: namespaceKey,
-    with: z.union([jsonMap, z.array(jsonMap)], { error: 'must be a map, or a list of JSON patch operations' }).describe('The patch.'),
-    type: z.enum(['strategic', 'merge', 'json']).optional().describe('Unless given, `strategic` where the kind allows, else `merge`.'),
+    with: z
+      .union([jsonMap, z.array(jsonMap)], { error: 'must be a map, or a list of JSON patch operations' })
+      .describe('The patch.'),
+    type: z
+      .enum(['strategic', 'merge', 'json'])
+      .optional()
+      .describe('Unless given, `strategic` where the kind allows, else `merge`.'),
     wait: waitKey,
   })
   .refine((config) => Array.isArray(config.with) === (config.type === 'json'), {
@@ -29,7 +36,13 @@ const schema = z
 
 type Config = z.output<typeof schema>;
 
-async function send(api: Api, resource: Resource, name: string, config: Config, query: { dryRun?: 'All' } = {}): Promise<Reply<unknown>> {
+async function send(
+  api: Api,
+  resource: Resource,
+  name: string,
+  config: Config,
+  query: { dryRun?: 'All' } = {},
+): Promise<Reply<unknown>> {
   const as = (type: keyof typeof contentTypes): Promise<Reply<unknown>> =>
     api.call('PATCH', resource, name, {
       body: config.with,
@@ -44,7 +57,10 @@ async function send(api: Api, resource: Resource, name: string, config: Config, 
 }
 
 const unknownOutcome = (cause: string): KubestepError =>
-  new KubestepError('lost', `${cause}, so the JSON patch may or may not have been applied, and it is not safe to send twice`);
+  new KubestepError(
+    'lost',
+    `${cause}, so the JSON patch may or may not have been applied, and it is not safe to send twice`,
+  );
 
 /** A JSON patch that adds to a list would add twice, so it is sent again only if it provably never arrived. */
 async function sendOnce(patch: () => Promise<Reply<unknown>>, context: StepContext<Progress>): Promise<Reply<unknown>> {
@@ -86,10 +102,17 @@ export function patchKind(cluster: () => Cluster): StepKind<Config, Progress> {
     check(config, context) {
       const { resource: type, name = '', namespace } = addressOf(config, context.run.namespace);
       return withServedKind(cluster(), type, context, (resource) => {
-        const comesLater = expectedObject(context, resource.kind, resource.namespaced ? namespace : undefined, name)?.manifest;
+        const comesLater = expectedObject(
+          context,
+          resource.kind,
+          resource.namespaced ? namespace : undefined,
+          name,
+        )?.manifest;
         if (context.purpose !== 'plan' || comesLater || !isKnown(`${namespace}/${name}`)) return [];
         const api = new Api(cluster(), namespace, context.signal);
-        return dryRun(context, `the patch of ${config.resource}`, () => send(api, resource, name, config, { dryRun: 'All' }));
+        return dryRun(context, `the patch of ${config.resource}`, () =>
+          send(api, resource, name, config, { dryRun: 'All' }),
+        );
       });
     },
 

@@ -1,6 +1,13 @@
 import type { CheckContext, Permission } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
-import { builtinResource, type Cluster, type Resource, type ResourceName, resolveResource, rightsForWait } from '@kubestep/watch';
+import {
+  builtinResource,
+  type Cluster,
+  type Resource,
+  type ResourceName,
+  resolveResource,
+  rightsForWait,
+} from '@kubestep/watch';
 import { isKnown } from '../findings.ts';
 
 const definitionsNote = 'kubernetes definitions';
@@ -20,7 +27,11 @@ export function definedKind(context: CheckContext, name: ResourceName): Resource
 }
 
 /** `rbac` asks no server, so it goes by how a custom kind is written. */
-export async function resourceForRights(cluster: () => Cluster, name: ResourceName, context: CheckContext): Promise<Resource> {
+export async function resourceForRights(
+  cluster: () => Cluster,
+  name: ResourceName,
+  context: CheckContext,
+): Promise<Resource> {
   if (!isKnown(typeof name === 'string' ? name : `${name.apiVersion}${name.kind}`)) {
     throw new KubestepError('invalid', 'its rights depend on a kind of object that only the run will know');
   }
@@ -34,11 +45,23 @@ export async function resourceForRights(cluster: () => Cluster, name: ResourceNa
     if (served) return served;
   }
   const [word = '', ...rest] = typeof name === 'string' ? name.toLowerCase().split('.') : [name.kind.toLowerCase()];
-  const group = typeof name === 'string' ? rest.filter((part, at) => at > 0 || !/^v\d/.test(part)).join('.') : name.apiVersion.replace(/\/?[^/]*$/, '');
+  const group =
+    typeof name === 'string'
+      ? rest.filter((part, at) => at > 0 || !/^v\d/.test(part)).join('.')
+      : name.apiVersion.replace(/\/?[^/]*$/, '');
   if (typeof name === 'string' && group === '' && context.purpose === 'rbac') {
-    throw new KubestepError('invalid', `the API group of "${name}" is unknown. Write its type as PLURAL.GROUP, such as widgets.example.com.`);
+    throw new KubestepError(
+      'invalid',
+      `the API group of "${name}" is unknown. Write its type as PLURAL.GROUP, such as widgets.example.com.`,
+    );
   }
-  const plural = typeof name === 'string' && word.endsWith('s') ? word : word.replace(/([^aeiou])y$/, '$1ie').replace(/(s|x|ch|sh)$/, '$1e').concat('s');
+  const plural =
+    typeof name === 'string' && word.endsWith('s')
+      ? word
+      : word
+          .replace(/([^aeiou])y$/, '$1ie')
+          .replace(/(s|x|ch|sh)$/, '$1e')
+          .concat('s');
   return { group, version: '', plural, kind: word, namespaced: !word.startsWith('cluster') };
 }
 
@@ -63,6 +86,10 @@ export function rightsToWait(conditions: readonly string[], reach: Reach, contex
   const words = conditions.every(isKnown) ? conditions : [];
   return rightsForWait(reach.resource, words).map(({ group, resource: plural, verbs }) => {
     const isOwn = group === reach.resource.group && plural === reach.resource.plural;
-    return rightTo(verbs, { ...reach, resource: { ...reach.resource, group, plural }, name: isOwn ? reach.name : undefined }, context);
+    return rightTo(
+      verbs,
+      { ...reach, resource: { ...reach.resource, group, plural }, name: isOwn ? reach.name : undefined },
+      context,
+    );
   });
 }

@@ -6,7 +6,16 @@ import { z } from 'zod';
 import { expectObject } from '../findings.ts';
 import { awaitObjects, waitGrace } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
-import { addressOf, conditions, namespaceKey, objectSyntax, parsedBy, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
+import {
+  addressOf,
+  conditions,
+  namespaceKey,
+  objectSyntax,
+  parsedBy,
+  requireNameOrSelector,
+  resourceKey,
+  selectorKey,
+} from './fields.ts';
 import { resourceForRights, rightsToWait } from './rights.ts';
 
 const schema = z
@@ -14,11 +23,16 @@ const schema = z
     resource: resourceKey.describe('TYPE/NAME, or TYPE with `selector`.'),
     selector: selectorKey,
     namespace: namespaceKey,
-    for: conditions.optional().describe('A condition, or a list. Unless given, `succeeded` for a Job and `ready` for the rest.'),
+    for: conditions
+      .optional()
+      .describe('A condition, or a list. Unless given, `succeeded` for a Job and `ready` for the rest.'),
     any: z.boolean().optional().describe('One of the conditions is enough.'),
     failOn: conditions.optional().describe('Conditions that fail the step at once.'),
     startTimeout: durationText.optional().describe('How long a Job may be unable to start. 2m unless given.'),
-    outputs: z.record(z.string(), parsedBy(compileCel)).optional().describe('Outputs by name, each as CEL over `self`.'),
+    outputs: z
+      .record(z.string(), parsedBy(compileCel))
+      .optional()
+      .describe('Outputs by name, each as CEL over `self`.'),
   })
   .superRefine(requireNameOrSelector)
   .describe('Waits until objects meet a condition.');
@@ -33,7 +47,11 @@ export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schem
 
     async run(config, context) {
       const address = addressOf(config, context.run.namespace);
-      const options = { any: config.any, failOn: config.failOn, startTimeout: parseDuration(config.startTimeout ?? '') };
+      const options = {
+        any: config.any,
+        failOn: config.failOn,
+        startTimeout: parseDuration(config.startTimeout ?? ''),
+      };
       const objects = await awaitObjects(cluster(), [address], config.for, context, options);
       const byName = objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
       const outputs = Object.entries(config.outputs ?? {}).map(([name, source]) => {
@@ -46,7 +64,8 @@ export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schem
     check(config, context) {
       const { resource: type, name, namespace } = addressOf(config, context.run.namespace);
       return withServedKind(cluster(), type, context, ({ kind, namespaced }) => {
-        if (name !== undefined && config.for !== 'delete') expectObject(context, kind, namespaced ? namespace : undefined, name);
+        if (name !== undefined && config.for !== 'delete')
+          expectObject(context, kind, namespaced ? namespace : undefined, name);
         return [];
       });
     },

@@ -1,0 +1,27 @@
+import { cancelOpenRuns, sessionOf } from '@kubestep/engine';
+import { exitCodeOf } from '@kubestep/errors';
+import type { Command } from 'commander';
+import { addPlaceFlags, findTarget, type PlaceFlags } from '../runs/flags.ts';
+import { remarkOn, say } from '../runs/print.ts';
+
+const outcomes = {
+  ended: 'has ended.',
+  'wrapping-up': 'has stopped its steps. Its runner is doing the undo, cleanup and finally.',
+  owing: 'has stopped its steps. Run its file again, with the same params, to do its undo, cleanup and finally.',
+  lost: 'has a lost step. "kubestep status" says how to go on.',
+};
+
+export function define(command: Command): void {
+  addPlaceFlags(command.argument('<workflow>', 'a workflow file or name'))
+    .option('--run-id <id>', 'the run (default: every run under way)')
+    .action(cancel);
+}
+
+async function cancel(workflow: string, flags: PlaceFlags & { runId?: string }): Promise<void> {
+  const target = await findTarget(workflow, flags, { withPlugins: true });
+  const cancelled = await cancelOpenRuns(sessionOf(target, remarkOn), target.name, flags.runId);
+  if (cancelled.length === 0)
+    say(`"${target.name}" has no ${flags.runId === undefined ? 'run' : `run ${flags.runId}`} under way here.`);
+  for (const { id, state } of cancelled) say(`Run ${id} ${outcomes[state]}`);
+  if (cancelled.some(({ state }) => state === 'lost')) process.exitCode = exitCodeOf('lost');
+}

@@ -1,0 +1,84 @@
+import { constants } from 'node:os';
+import { type PreparedWorkflow, type RunEvent, runPrepared, shellWord } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import { type Command, Option } from 'commander';
+import { catchError, Subject, tap, throwError } from 'rxjs';
+import { addReportFlags, createReporter, type ReportFlags } from '../report/index.ts';
+import {
+  addPlaceFlags,
+  addWishFlags,
+  durationFlag,
+  type PlaceFlags,
+  prepareFile,
+  type WishFlags,
+} from '../runs/flags.ts';
+import { NextMoves } from '../runs/next-moves.ts';
+import { remark } from '../runs/print.ts';
+import { exitCodeOfRun, report } from '../runs/reporting.ts';
+
+type Interrupt = 'detach' | 'cancel';
+
+interface Flags extends PlaceFlags, WishFlags, ReportFlags {
+  lockTimeout?: number;
+  onInterrupt: Interrupt;
+}
+
+export function define(command: Command): void {
+  addReportFlags(addWishFlags(addPlaceFlags(command.argument('<file>', 'the workflow file'))))
+    .option('--lock-timeout <duration>', 'how long to wait for another run (default: 10m)', durationFlag)
+    .addOption(
+      new Option('--on-interrupt <action>', 'what Ctrl-C and SIGTERM do')
+        .choices(['detach', 'cancel'])
+        .default('detach'),
+    )
+    .action(run);
+}
+
+async function run(file: string, flags: Flags): Promise<void> {
+  let workflow: PreparedWorkflow | undefined;
+  const moves = (): NextMoves => new NextMoves(file, flags, workflow ?? { name: '', namespace: undefined });
+  const again = (...more: string[]): string => moves().run(Object.keys(workflow?.secrets ?? {}), ...more);
+  const reporter = createReporter(flags, { hints: (result) => moves().hints(result, again('--retry-failed')) });
+
+  const interrupts = new Subject<Interrupt>();
+  let received: 'SIGINT' | 'SIGTERM' | undefined;
+  let lastAt = 0;
+  let count = 0;
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(signal, () => {
+      // A wrapper such as npm passes on a Ctrl-C that the terminal has sent to the whole group already.
+      if (Date.now() - lastAt < 300) return;
+      [received, lastAt] = [received ?? signal, Date.now()];
+      const wishes: Interrupt[] = flags.onInterrupt === 'cancel' ? ['cancel', 'detach'] : ['detach'];
+      const wish = wishes[count++];
+      if (wish) interrupts.next(wish);
+      else process.exit(128 + constants.signals[received]);
+    });
+  }
+
+  const prepare = async (): Promise<PreparedWorkflow> => {
+    workflow = await prepareFile(file, flags);
+    return workflow;
+  };
+  let started: Extract<RunEvent, { type: 'run-started' }> | undefined;
+  const events = runPrepared(prepare, { ...flags, interrupts, backpressure: reporter.backpressure }).pipe(
+    tap((event) => {
+      if (event.type === 'run-started') started = event;
+    }),
+    catchError((error: unknown) => throwError(() => moves().placeError(error))),
+  );
+  const result = await report(reporter, events, () => new KubestepError('failed', `interrupted by ${received}`));
+  if (!result && started) {
+    const work = flags.local ? 'Its processes were stopped.' : 'Its Jobs keep running.';
+    remark(
+      `Detached from run ${started.run.id}. ${work}`,
+      `  Carry on: ${again()}`,
+      moves().place(`  Or cancel it: kubestep cancel ${shellWord(started.run.name)}`),
+    );
+  } else if (!result) {
+    remark('Interrupted before any step started.');
+  }
+  // A run that got through in spite of the signal has succeeded, and must not look as if it needed another go.
+  const isInterrupted = received !== undefined && (!result || result.status === 'cancelled');
+  process.exitCode = received && isInterrupted ? 128 + constants.signals[received] : result && exitCodeOfRun(result);
+}

@@ -1,0 +1,97 @@
+import { followOnce, followRun, type OnceRecord, readOnce, readRun, type Target } from '@kubestep/engine';
+import { exitCodeOf, KubestepError } from '@kubestep/errors';
+import { type Command, Option } from 'commander';
+import { lastValueFrom, tap } from 'rxjs';
+import { printableJson } from '../printable.ts';
+import { addReportFlags, createReporter, type ReportFlags, renderSummary } from '../report/index.ts';
+import { addPlaceFlags, durationFlag, findTarget, type PlaceFlags } from '../runs/flags.ts';
+import { NextMoves } from '../runs/next-moves.ts';
+import { remarkOn, say } from '../runs/print.ts';
+import { exitCodeOfRun, report } from '../runs/reporting.ts';
+
+interface Flags extends PlaceFlags, ReportFlags {
+  runId?: string;
+  step?: string;
+  key?: string;
+  item?: string;
+  wait?: boolean;
+  timeout?: number;
+}
+
+const onceWords = {
+  running: 'is under way',
+  succeeded: 'succeeded',
+  failed: 'failed',
+  undone: 'was undone',
+  lost: 'was lost',
+};
+const onceCodes = {
+  running: 0,
+  succeeded: 0,
+  failed: exitCodeOf('failed'),
+  undone: exitCodeOf('failed'),
+  lost: exitCodeOf('lost'),
+};
+
+export function define(command: Command): void {
+  addReportFlags(addPlaceFlags(command.argument('<workflow>', 'a workflow file or name')))
+    .option('--run-id <id>', 'the run (default: the last)')
+    .addOption(new Option('--step <id>', 'a once step, across all runs').conflicts(['runId', 'report']))
+    .option('--key <key>', "the step's once key")
+    .option('--item <item>', 'one item of a forEach step')
+    .option('--wait', 'wait for the result, and exit with its code')
+    .option('--timeout <duration>', 'how long to wait (default: 24h)', durationFlag)
+    .action(status);
+}
+
+async function status(workflow: string, flags: Flags): Promise<void> {
+  const needs = { key: 'step', item: 'step', timeout: 'wait', report: 'wait' } as const;
+  for (const [flag, other] of Object.entries(needs)) {
+    if (flags[flag as keyof Flags] !== undefined && !flags[other])
+      throw new KubestepError('invalid', `--${flag} needs --${other}`);
+  }
+  const target = await findTarget(workflow, flags);
+  if (flags.step !== undefined) return showOnce(target, flags.step, flags);
+  const moves = new NextMoves(workflow, flags, target);
+  if (flags.wait) {
+    const result = await report(
+      createReporter(flags, { hints: (ended) => moves.hints(ended, undefined) }),
+      followRun(target, flags),
+    );
+    process.exitCode = result && exitCodeOfRun(result);
+    return;
+  }
+  const stored = await readRun(target, flags.runId);
+  if (!stored)
+    throw new KubestepError(
+      'failed',
+      `"${target.name}" has no ${flags.runId === undefined ? 'runs' : `run ${flags.runId}`} here`,
+    );
+  const { run, steps, result, runner } = stored;
+  if (flags.output === 'json') {
+    process.stdout.write(`${printableJson(result ?? { ...run, status: 'running', runner, steps })}\n`);
+    return;
+  }
+  process.stdout.write(renderSummary(run, steps, result, result ? moves.hints(result, undefined) : []));
+  if (result) return;
+  say(
+    runner
+      ? `Its runner is ${runner.who}, last seen ${runner.lastSeen}.`
+      : 'It has no runner. The command that started it carries it on.',
+  );
+}
+
+async function showOnce(target: Target, step: string, { key = '', item, wait, timeout, output }: Flags): Promise<void> {
+  const what = `step "${step}"${key === '' ? '' : ` with the key "${key}"`}${item === undefined ? '' : ` for item ${item}`}`;
+  const waiting = followOnce(target, { step, key, item }, timeout).pipe(
+    tap((event) => 'type' in event && remarkOn(event)),
+  );
+  const record = wait ? ((await lastValueFrom(waiting)) as OnceRecord) : await readOnce(target, step, key, item);
+  if (!record) throw new KubestepError('failed', `${what} of "${target.name}" has not run here`);
+  if (output === 'json')
+    process.stdout.write(
+      `${printableJson({ step, key, item: record.item, status: record.status, run: record.run })}\n`,
+    );
+  else say(`${what} ${onceWords[record.status]} in run ${record.run}`);
+  if (wait) process.exitCode = onceCodes[record.status];
+}

@@ -1,0 +1,45 @@
+import { statSync } from 'node:fs';
+import { loadPlugins, type PreparedWorkflow, prepareWorkflow, readIdentity, type Target } from '@kubestep/engine';
+import { parseDuration } from '@kubestep/errors';
+import { type Command, InvalidArgumentError } from 'commander';
+import { addClusterFlags, type ClusterFlags } from '../cluster-flags.ts';
+import { builtinPlugins } from '../plugins.ts';
+import { addWorkflowFlags, type WorkflowFlags } from '../workflow-flags.ts';
+
+export type PlaceFlags = ClusterFlags & WorkflowFlags;
+
+export interface WishFlags {
+  runId?: string;
+  retryFailed?: boolean;
+  abandon?: boolean;
+}
+
+export const addPlaceFlags = (command: Command): Command => addClusterFlags(addWorkflowFlags(command));
+
+export function addWishFlags(command: Command): Command {
+  return command
+    .option('--run-id <id>', 'name the run: follow it if it is under way, and report it if it has ended')
+    .option('--retry-failed', 'reopen the last run if it failed')
+    .option('--abandon', 'end a run that lost its runner without the undo and cleanup that it owes');
+}
+
+export function durationFlag(text: string): number {
+  const milliseconds = text === '0' ? 0 : parseDuration(text);
+  if (milliseconds === undefined) throw new InvalidArgumentError('Give a duration with a unit, such as 90s or 1h30m.');
+  return milliseconds;
+}
+
+export function prepareFile(file: string, flags: PlaceFlags, partial = false): Promise<PreparedWorkflow> {
+  const { set, values, name } = flags;
+  return prepareWorkflow(file, { plugins: builtinPlugins(flags), set, values, name, partial });
+}
+
+/** WORKFLOW is a file or a name. A word that looks like a file is never taken for a name, so a typo is an error. */
+export async function findTarget(workflow: string, flags: PlaceFlags, { withPlugins = false } = {}): Promise<Target> {
+  const { set, values, name, namespace } = flags;
+  const plugins = builtinPlugins(flags);
+  const isFile = /\.(ya?ml|json)$/i.test(workflow) || statSync(workflow, { throwIfNoEntry: false })?.isFile();
+  if (!isFile) return { name: name ?? workflow, namespace, directory: process.cwd(), plugins };
+  const identity = await readIdentity(workflow, { set, values, name, namespace });
+  return { ...identity, plugins: withPlugins ? (await loadPlugins(workflow, plugins)).plugins : plugins };
+}

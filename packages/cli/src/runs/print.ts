@@ -1,0 +1,42 @@
+import type { RunEvent } from '@kubestep/engine';
+import { type Command, Option } from 'commander';
+import { plainLine, printable } from '../printable.ts';
+
+export interface OutputFlags {
+  output: 'text' | 'json';
+}
+
+export function addOutputFlag(command: Command): Command {
+  return command.addOption(
+    new Option('-o, --output <format>', 'how to print the answer').choices(['text', 'json']).default('text'),
+  );
+}
+
+export function say(...lines: string[]): void {
+  process.stdout.write(`${printable(lines.join('\n'))}\n`);
+}
+
+export function remark(...lines: string[]): void {
+  process.stderr.write(`${printable(lines.join('\n'))}\n`);
+}
+
+/** For commands whose only events of interest are waits and ends. */
+export function remarkOn(event: RunEvent): void {
+  if (event.type === 'step-progress')
+    remark(event.step === undefined ? event.message : `${event.step}: ${event.message}`);
+  if (event.type === 'step-finished')
+    remark(`${event.step}: ${event.status}${event.error ? `: ${event.error.message}` : ''}`);
+}
+
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const cells = rows.map((row) => row.map(plainLine));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,31 @@
+import type { RunEvent, RunResult } from '@kubestep/engine';
+import { exitCodeOf, KubestepError } from '@kubestep/errors';
+import { lastValueFrom, type Observable, tap } from 'rxjs';
+import type { Reporter } from '../report/index.ts';
+
+/** Shows a run's events, and gives its result if it got one. `unfinished` tells the reports why it got none. */
+export async function report(
+  reporter: Reporter,
+  events: Observable<RunEvent>,
+  unfinished?: () => KubestepError,
+): Promise<RunResult | undefined> {
+  let result: RunResult | undefined;
+  const show = (event: RunEvent): void => {
+    if (event.type === 'run-finished') result = event.result;
+    reporter.event(event);
+  };
+  try {
+    await lastValueFrom(events.pipe(tap(show)), { defaultValue: undefined });
+  } catch (error) {
+    await reporter.close(
+      error instanceof KubestepError ? error : new KubestepError('failed', 'kubestep stopped on an unexpected error'),
+    );
+    throw error;
+  }
+  await reporter.close(result ? undefined : unfinished?.());
+  return result;
+}
+
+export function exitCodeOfRun({ status, error }: Pick<RunResult, 'status' | 'error'>): number {
+  return status === 'succeeded' ? 0 : exitCodeOf(error?.code ?? 'failed');
+}
