@@ -114,6 +114,9 @@ importers:
       '@kubestep/errors':
         specifier: workspace:*
         version: link:../errors
+      '@kubestep/job-spec':
+        specifier: workspace:*
+        version: link:../job-spec
       '@kubestep/watch':
         specifier: workspace:*
         version: link:../watch
