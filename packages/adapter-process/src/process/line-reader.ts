@@ -7,6 +7,8 @@ const linesKept = 20;
 const longestKept = 2000;
 /** More than a pipe and a stream's buffer can hold together. */
 const mostLeftInPipe = 2 * 1024 * 1024;
+/** Reads this large mean that the pipe had filled up, and may hold more. */
+const fullRead = 32 * 1024;
 
 type Log = (text: string) => Promise<void> | undefined;
 
@@ -32,13 +34,14 @@ export class LineReader {
   async finish(): Promise<void> {
     const limit = this.#bytes + mostLeftInPipe;
     for (let patience = 5; patience > 0 && this.#bytes < limit; ) {
+      const before = this.#bytes;
       let cancel = (): void => {};
       const pause = new Promise<false>((resolve) => {
         cancel = after(50, () => resolve(false));
       });
       if (await Promise.race([this.#ended, pause]).finally(cancel)) return;
       await afterPendingReads();
-      if (!this.#heldUp) patience--;
+      if (!this.#heldUp && this.#bytes - before < fullRead) patience--;
     }
     this.#stream.destroy();
     await this.#ended;
@@ -60,6 +63,8 @@ export class LineReader {
           const behind = this.#emit(line);
           if (behind) await this.#waitFor(behind);
         }
+        // A process that prints without pause must not keep timers, its own timeout among them, from firing.
+        await afterPendingReads();
       }
     } catch {
       // Only `finish` breaks the stream off, and the outcome comes from the exit, not from the log.
