@@ -1,0 +1,28 @@
+import { prepareWorkflow } from '@kubestep/engine';
+import { KubestepError } from '@kubestep/errors';
+import type { Command } from 'commander';
+import { builtinPlugins } from '../plugins.ts';
+import { printable } from '../printable.ts';
+import { addWorkflowFlags, type WorkflowFlags } from '../workflow-flags.ts';
+
+export function define(command: Command): void {
+  addWorkflowFlags(command)
+    .argument('<file...>', 'workflow files')
+    .addHelpText('after', '\nA required param needs no value here. What depends on it is checked once it has one.')
+    .action(validate);
+}
+
+async function validate(files: string[], { set, values, name, local }: WorkflowFlags): Promise<void> {
+  const plugins = builtinPlugins({ local });
+  const refusals: string[] = [];
+  for (const file of files) {
+    try {
+      await prepareWorkflow(file, { plugins, set, values, name, partial: true });
+      process.stdout.write(`${printable(file)} is valid\n`);
+    } catch (error) {
+      if (!(error instanceof KubestepError)) throw error;
+      refusals.push(error.message);
+    }
+  }
+  if (refusals.length > 0) throw new KubestepError('invalid', refusals.join('\n'));
+}
