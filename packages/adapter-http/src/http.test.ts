@@ -122,10 +122,11 @@ test('a body that is cut off fails a GET, and leaves a POST its status', async (
 });
 
 test('a URL that holds a secret is not shown', async (context) => {
-  const { url } = await serve(context, (response) => response.writeHead(404).end());
-  await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toThrow(
-    'GET to a URL that holds a secret answered 404',
-  );
+  const { url } = await serve(context, (response, request) => response.writeHead(404).end(`no ${request.url}`));
+  await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toMatchObject({
+    message: 'GET to a URL that holds a secret answered 404, not 2xx',
+    details: [],
+  });
 });
 
 test('a value stays one part of a URL', async () => {

@@ -67,6 +67,8 @@ function labelOf({ method, url }: Request, config: Config, { secrets }: Context)
   return secret ? `${method} to a URL that holds a secret` : `${method} ${url.origin}${url.pathname}`;
 }
 
+const showsUrl = (label: string): boolean => label.includes('://');
+
 async function send(request: Request, label: string, context: Context): Promise<IncomingMessage> {
   let sent = false;
   context.progress(`connecting for ${label}`);
@@ -79,7 +81,7 @@ async function send(request: Request, label: string, context: Context): Promise<
   } catch (error) {
     if (error instanceof KubestepError) throw error;
     const { code, errors } = error as { code?: string; errors?: unknown[] };
-    const cause = label.includes('://') ? messageOf(errors?.[0] ?? error).trim() : (code ?? 'the connection failed');
+    const cause = showsUrl(label) ? messageOf(errors?.[0] ?? error).trim() : (code ?? 'the connection failed');
     if (!sent) throw new KubestepError('failed', `${label} was not sent: ${cause}`);
     if (isSafe(request)) throw new KubestepError('failed', `${label} got no answer: ${cause}`);
     throw new KubestepError('lost', `${label} may have been carried out, but no answer came: ${cause}`);
@@ -101,9 +103,11 @@ async function judge(
   const content = await reading;
   const outputs = content instanceof Error ? undefined : outputsOf(status, content);
   if (!expected) {
+    // An error page often repeats the URL, in a form that masking would miss.
+    const body = showsUrl(sent.label) ? firstLines(outputs) : [];
     const hint = redirects.has(status) ? [`The redirect was not followed: ${whyNotFollowed(request)}`] : [];
     throw new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, {
-      details: [...hint, ...firstLines(outputs)],
+      details: [...hint, ...body],
     });
   }
   if (content instanceof Error && isSafe(request)) {

@@ -163,6 +163,6 @@ test('any expression gives JSON or a positioned error', async () => {
       if (outcome instanceof Error) expect(outcome.message).toMatch(/^w\.yaml:17:\d+ (?!plugin)/);
       else expect(JSON.parse(JSON.stringify(outcome))).toEqual(outcome);
     }),
-    { seed: 7, numRuns: Number(process.env.RUNS ?? 400) },
+    { seed: 7, numRuns: 400 },
   );
 });

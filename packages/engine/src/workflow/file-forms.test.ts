@@ -200,6 +200,6 @@ test('a damaged workflow gives a result or positioned errors, never a crash', as
       for (const line of error.message.split('\n')) expect(line).toMatch(/^(w\.yaml:\d+:\d+ | +\d* \|)/);
       expect(error.message).not.toContain('failed while reading');
     }),
-    { seed: 7, numRuns: Number(process.env.RUNS ?? 1000) },
+    { seed: 7, numRuns: 1000 },
   );
 });
