@@ -112,7 +112,8 @@ export async function startRelay(context, { user, namespace } = {}) {
 
   async function pass(answer, exchange, fault) {
     const { response } = exchange;
-    response.writeHead(answer.statusCode, answer.rawHeaders);
+    if (fault?.pipe) delete answer.headers['content-length'];
+    response.writeHead(answer.statusCode, answer.headers);
     if (fault !== 'hold-headers' && !exchange.stalled) response.flushHeaders();
     news.emit('change');
     try {

@@ -14,7 +14,8 @@ export function normalTime(text: string): string | undefined {
   const [, seconds, fraction = '', zone] = stamp.exec(text) ?? [];
   if (!seconds) return undefined;
   if (zone === 'Z' && fraction.length === 9) return text;
-  return `${new Date(`${seconds}${zone}`).toISOString().slice(0, 19)}.${fraction.padEnd(9, '0')}Z`;
+  const utc: string | null = new Date(`${seconds}${zone}`).toJSON();
+  return utc ? `${utc.slice(0, 19)}.${fraction.padEnd(9, '0')}Z` : undefined;
 }
 
 /** Splits a timestamped log into entries. The result does not depend on where the chunks were cut. */

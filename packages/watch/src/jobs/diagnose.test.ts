@@ -1,0 +1,90 @@
+import { Subject } from 'rxjs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { diagnoseJob, explainJobFailure } from './diagnose.ts';
+import { PodHistory } from './job-view.ts';
+import { failIfStuck } from './start-timeout.ts';
+
+const time = (second) => `2025-01-01T00:00:${String(second).padStart(2, '0')}Z`;
+const pod = (state, status, metadata) => ({
+  metadata: { name: 'p', uid: 'pod', creationTimestamp: time(0), ...metadata },
+  spec: {
+    restartPolicy: 'Never',
+    containers: [{ name: 'main', image: 'i', resources: { limits: { memory: '256Mi' } } }],
+  },
+  status: {
+    conditions: [{ type: 'PodScheduled', status: 'True' }],
+    containerStatuses: [{ name: 'main', restartCount: 0, state }],
+    ...status,
+  },
+});
+const job = { metadata: { name: 'j', namespace: 'n', uid: 'job' }, spec: {} };
+const view = (pods, events = []) => ({ job, pods, gonePods: [], events, podsVisible: true, eventsVisible: true });
+const event = (reason, message, second = 1) => ({
+  involvedObject: { uid: 'pod' },
+  reason,
+  message,
+  lastTimestamp: time(second),
+});
+const creating = pod({ waiting: { reason: 'ContainerCreating' } });
+const exited = { terminated: { exitCode: 0, finishedAt: time(10) } };
+const deletedAt = (second) => ({ deletionTimestamp: time(second + 30), deletionGracePeriodSeconds: 30 });
+
+test('an out-of-memory kill names the limit', () => {
+  expect(explainJobFailure(view([pod({ terminated: { exitCode: 137, reason: 'OOMKilled' } })]))).toEqual({
+    message: 'container "main" was killed for using more than its 256Mi of memory (exit 137)',
+    exitCode: 137,
+    pod: 'p',
+  });
+});
+
+test('an eviction is named in place of the exit code that it caused', () => {
+  const evicted = pod(
+    { terminated: { exitCode: 137 } },
+    { reason: 'Evicted', message: 'The node was low on memory. ' },
+  );
+  expect(explainJobFailure(view([evicted])).message).toBe('pod p was evicted (The node was low on memory)');
+});
+
+test('a slow pull is not stuck, even after a mount that failed earlier', () => {
+  const mount = event('FailedMount', 'secret "db" not found');
+  expect(diagnoseJob(view([creating], [mount])).stuck).toBe('may-clear');
+  expect(diagnoseJob(view([creating], [mount, event('Pulling', '', 2)]))).toEqual({ reason: 'is pulling its image' });
+});
+
+test.each([
+  ['deleted while it ran', [pod({ running: {} }, {}, deletedAt(5)), pod(exited)], [], 'was deleted before'],
+  ['first seen when already deleted and ended', [pod(exited, {}, deletedAt(9))], [], 'was deleted before'],
+  ['deleted later than it ended', [pod(exited, {}, deletedAt(11))], [], undefined],
+  ['seen to end, then deleted within the second', [pod(exited), pod(exited, {}, deletedAt(10))], [], undefined],
+  [
+    'evicted with only an Event to show',
+    [pod(exited)],
+    [event('Evicted', 'Too much disk.')],
+    'was evicted (Too much disk)',
+  ],
+])('disruption of a pod %s', (_, states, evictions, expected) => {
+  const history = new PodHistory();
+  for (const object of states) history.apply([{ type: 'modified', object }]);
+  expect(history.disruption(evictions)).toEqual(expected && expect.stringContaining(expected));
+});
+
+test('the start timeout counts only unbroken time spent stuck', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const views = new Subject();
+  const error = vi.fn();
+  views.pipe(failIfStuck(1000)).subscribe({ error });
+  const pulling = (reason) => view([pod({ waiting: { reason, message: 'denied' } })]);
+  for (const [next, lasts] of [
+    [pulling('ErrImagePull'), 900],
+    [view([creating]), 5000],
+    [pulling('ErrImagePull'), 500],
+    [pulling('ImagePullBackOff'), 499],
+  ]) {
+    views.next(next);
+    vi.advanceTimersByTime(lasts);
+  }
+  expect(error).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(1);
+  expect(error.mock.calls[0][0].message).toBe('Job n/j cannot pull the image "i" of container "main": denied');
+});

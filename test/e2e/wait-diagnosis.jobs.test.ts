@@ -1,0 +1,111 @@
+import { expect, test } from 'vitest';
+import { sandbox } from '../support/cluster.ts';
+import { account, job, shell } from '../support/watch-objects.ts';
+
+const patient = ['wait', 'job/it', '--timeout=10m'];
+const secretEnv = { container: { envFrom: [{ secretRef: { name: 'db' } }] } };
+const mapVolume = {
+  pod: { volumes: [{ name: 'v', configMap: { name: 'sql' } }] },
+  container: { volumeMounts: [{ name: 'v', mountPath: '/v' }] },
+};
+
+test.concurrent.for([
+  [
+    'a missing image',
+    { container: { image: 'test.invalid/none:1' } },
+    '1s',
+    'cannot pull the image "test.invalid/none:1"',
+  ],
+  ['an invalid image name', { container: { image: 'test.invalid/UPPER::' } }, '1h', 'is not a valid image name'],
+  ['a missing Secret', secretEnv, '1s', 'secret "db" not found'],
+  ['a missing ConfigMap volume', mapVolume, '1s', 'configmap "sql" not found'],
+  [
+    'a missing service account',
+    { pod: { serviceAccountName: 'nobody' } },
+    '1s',
+    /cannot create its pod: .*"nobody" not found/,
+  ],
+  ['a missing command', { container: { command: ['nothing'] } }, '1h', /could not be started: exec: "nothing"/],
+  ['a passed deadline', { spec: { activeDeadlineSeconds: 1 } }, '1h', 'ran past its deadline of 1s'],
+  [
+    'a failed init container',
+    { pod: { initContainers: [shell('prepare', 'exit 7')] } },
+    '1h',
+    'failed: init container "prepare" exited with code 7',
+  ],
+])('%s fails the wait with its cause', async ([, options, startTimeout, cause], context) => {
+  const { create, kubestep } = await sandbox(context);
+  await create(job('it', 'sleep 600', options));
+  const { code, stderr } = await kubestep([...patient, '--start-timeout', startTimeout]);
+  expect(stderr.replace(/^waiting: .*\n/gm, '')).toMatch(cause);
+  expect(code).toBe(1);
+});
+
+test.concurrent('a cause that clears in time is no failure, and is said once', async (context) => {
+  const { create, kubectl, start } = await sandbox(context);
+  await create(job('it', 'true', { pod: { serviceAccountName: 'late' } }));
+  const wait = start(patient);
+  await wait.printed('cannot create its pod');
+  await kubectl(['create', 'serviceaccount', 'late']);
+  const { code, stderr } = await wait.done;
+  expect(stderr.match(/cannot create its pod/g)).toHaveLength(1);
+  expect(code).toBe(0);
+});
+
+test.concurrent('an unschedulable Job is only reported', async (context) => {
+  const { create, kubestep, start } = await sandbox(context);
+  await create(job('it', 'true', { pod: { nodeSelector: { no: 'where' } } }));
+  await start(patient).printed('is waiting for a node');
+  const { code, stderr } = await kubestep(['wait', 'job/it', '--timeout=2s', '--start-timeout=0']);
+  expect(stderr).toMatch(
+    /timed out waiting for the condition on jobs\/it after 2s\n {2}Last seen: .* waiting for a node: 0\//,
+  );
+  expect(code).toBe(3);
+});
+
+test.concurrent('a timeout names the container that still runs', async (context) => {
+  const { create, kubestep, start } = await sandbox(context);
+  await create(job('it', '', { pod: { containers: [shell('main', 'true'), shell('proxy', 'sleep 600')] } }));
+  await start(patient).printed('still running');
+  const { code, stderr } = await kubestep(['wait', 'job/it', '--timeout=0']);
+  expect(stderr).toContain('is still running container "proxy", though container "main" exited with code 0');
+  expect(code).toBe(3);
+});
+
+test.concurrent('an evicted pod that exits 0 gives the Job’s own answer, with a warning', async (context) => {
+  const { create, kubectl, start, namespace } = await sandbox(context);
+  const script = 'trap "exit 0" TERM; echo started; sleep 600 & wait';
+  await create(job('it', script, { pod: { terminationGracePeriodSeconds: 30 } }));
+  const wait = start([...patient, '--for=finished', '--logs']);
+  await wait.printed('is running');
+  const [, name] = /\[(it-\w+)\/main\] started/.exec(await wait.printed('] started'));
+  const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
+  await kubectl(['create', '--raw', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, '-f', '-'], eviction);
+  await wait.printed(new RegExp(`warning: .* may not have done all its work: pod ${name} was (evicted|deleted)`));
+  // An old controller forgets the pod and starts another, which leaves the Job unfinished.
+  const { minor } = JSON.parse(await kubectl(['get', '--raw', '/version']));
+  if (Number.parseInt(minor, 10) >= 27) expect((await wait.done).code).toBe(0);
+});
+
+test.concurrent('a namesake is not the Job that was waited for', async (context) => {
+  const { create, kubectl, start } = await sandbox(context);
+  await create(job('it', 'true', { spec: { suspend: true } }));
+  const wait = start(patient);
+  await wait.printed('is suspended');
+  await kubectl(['replace', '--force', '-f', '-'], JSON.stringify(job('it', 'true')));
+  expect((await wait.done).code).toBe(4);
+});
+
+test.concurrent('with rights to one Job alone, the wait works and says what it cannot see', async (context) => {
+  const { create, kubectl, start, kubestep, namespace } = await sandbox(context);
+  const rule = { apiGroups: ['batch'], resources: ['jobs'], resourceNames: ['it'], verbs: ['list', 'watch'] };
+  await create(...account('gate', [rule]), job('it', 'exit 1', { spec: { suspend: true } }));
+  const as = `--as=system:serviceaccount:${namespace}:gate`;
+  const wait = start([...patient, '--logs', as]);
+  await wait.printed('not allowed to watch pods');
+  await kubectl(['patch', 'job', 'it', '-p', '{"spec":{"suspend":false}}']);
+  expect(await wait.done).toMatchObject({ code: 1, stderr: expect.stringContaining('its pods may not be read') });
+  const refused = await kubestep(['wait', 'job/other', as]);
+  expect(refused.stderr).toContain(`not allowed to list jobs.batch in namespace "${namespace}"`);
+  expect(refused.code).toBe(5);
+});
