@@ -17,7 +17,8 @@ export type Work = Promise<Maybe<Outputs>> | Observable<Maybe<Outputs>>;
 
 /**
  * One kind of step. To fail, throw. An error's `code` (`failed`, `timeout`, `lost`, …), `details` and `exitCode`
- * are kept, and `mayStillRun: true` on a lost one blocks later runs.
+ * are kept. `mayStillRun: true` on a lost one blocks later runs, and `completed: true` says that the work ran to its
+ * end, so that it is not retried.
  */
 export interface StepKind<Config = unknown, Checkpoint = unknown> {
   run(config: Config, context: StepContext<Checkpoint>): Work;
@@ -87,7 +88,7 @@ export interface StepContext<Checkpoint = unknown> extends BaseContext {
 export interface CheckContext extends BaseContext {
   /** `plan` wants every check, and `run` only what is quick and certain. `rbac` must not contact a server. */
   purpose: 'plan' | 'run' | 'rbac';
-  /** Places whose value only the run will know. Text there holds a stand-in, and other values are null. */
+  /** Places whose value only the run will know. Text there holds a stand-in, and other values are null or left out. */
   unknown: readonly ConfigPath[];
   /** Shared by all checks of one workflow, which go in the order of the steps. */
   notes: Map<string, unknown>;

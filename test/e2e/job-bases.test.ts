@@ -1,0 +1,151 @@
+import { describe, test } from 'vitest';
+import { kubectl, testCluster } from '../support/cluster.ts';
+import { held, note, resultOf, witnessed } from '../support/witness.ts';
+
+const image = 'busybox:1.35';
+const idle = ['sh', '-c', 'trap "exit 0" TERM; sleep 9999 & wait'];
+const proxy = {
+  name: 'proxy',
+  image,
+  command: ['sh', '-c', 'echo proxied > /tmp/index.html; httpd -p 8080 -h /tmp; trap "exit 0" TERM; sleep 9999 & wait'],
+};
+const viaProxy = 'until wget -qO- 127.0.0.1:8080 >> /witness/lines; do sleep 0.1; done';
+const failing = { exec: { command: ['false'] }, periodSeconds: 1, failureThreshold: 1 };
+const app = {
+  name: 'app',
+  image,
+  command: idle,
+  args: ['serve'],
+  env: [{ name: 'DB', valueFrom: { secretKeyRef: { name: 'db', key: 'url' } } }],
+  livenessProbe: failing,
+  startupProbe: failing,
+  lifecycle: { postStart: { exec: { command: ['false'] } } },
+};
+const labels = { app: 'orders' };
+const workload = (kind, pod, more) => ({
+  apiVersion: 'apps/v1',
+  kind,
+  metadata: { name: 'orders' },
+  spec: { replicas: 0, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod }, ...more },
+});
+const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db' }, stringData: { url: 'db://orders' } };
+const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'orders' } };
+
+describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () => {
+  test('from a Deployment: its env and account, none of its labels or probes, and its sidecar only as long as needed', async (context) => {
+    const { expect } = context;
+    const box = await witnessed(context);
+    await box.create(
+      secret,
+      account,
+      workload('Deployment', { serviceAccountName: 'orders', containers: [app, proxy] }),
+    );
+    const command = ['sh', '-c', `${viaProxy}; ${note('$DB $#')}; ${held('go')}`];
+    const running = box.start([
+      'run',
+      box.workflow({
+        steps: [{ id: 'a', job: { from: 'deploy/orders', container: 'app', command, labels: { team: 'db' } } }],
+      }),
+    ]);
+    await box.witnessed('db://orders 0');
+    const [{ metadata, spec }] = (await box.get('pods')).items;
+    expect([metadata.labels.app, metadata.labels.team, spec.serviceAccountName]).toEqual([undefined, 'db', 'orders']);
+    expect(Object.keys(spec.containers[0]).filter((key) => /Probe|lifecycle/.test(key))).toEqual([]);
+    box.open('go');
+    expect([(await running.done).code, box.lines(), await box.names('jobs')]).toEqual([
+      0,
+      ['proxied', 'db://orders 0'],
+      [],
+    ]);
+  });
+
+  test("from a StatefulSet and a CronJob; the replicas' claims are left out", async (context) => {
+    const box = await witnessed(context);
+    const claim = {
+      metadata: { name: 'data' },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } },
+    };
+    const stateful = workload(
+      'StatefulSet',
+      { containers: [{ ...app, volumeMounts: [{ name: 'data', mountPath: '/data' }] }] },
+      { serviceName: 'orders', volumeClaimTemplates: [claim] },
+    );
+    const nightly = { name: 'nightly', image, command: ['sh', '-c', note('nightly')] };
+    const jobTemplate = { spec: { template: { spec: { restartPolicy: 'OnFailure', containers: [nightly] } } } };
+    await box.create(secret, stateful, {
+      apiVersion: 'batch/v1',
+      kind: 'CronJob',
+      metadata: { name: 'nightly' },
+      spec: { schedule: '0 0 1 1 *', suspend: true, jobTemplate },
+    });
+    const steps = [
+      { id: 'a', job: { from: 'statefulset/orders', script: note('$DB') } },
+      { id: 'b', job: { from: 'cronjob/nightly' } },
+    ];
+    const { code, output } = await box.kubestep(['run', box.workflow({ steps })]);
+    context.expect([code, box.lines()], output).toEqual([0, ['db://orders', 'nightly']]);
+    context.expect(output).toContain('the volume "data" belongs to the replicas');
+  });
+
+  test('a failed step is retried only once its sidecar has stopped', async (context) => {
+    const box = await witnessed(context);
+    const sidecar = {
+      name: 'proxy',
+      image,
+      volumeMounts: [{ name: 'witness', mountPath: '/witness' }],
+      command: ['sh', '-c', `trap '${note('proxy down')}; exit 0' TERM; touch /witness/up; sleep 9999 & wait`],
+    };
+    const job = {
+      script: `${held('up')}; rm /witness/up; ${note('try')}; exit 1`,
+      jobSpec: { template: { spec: { containers: [sidecar] } } },
+    };
+    const { code } = await box.kubestep([
+      'run',
+      box.workflow({ steps: [{ id: 'a', retry: { attempts: 2, delay: '0s' }, job }] }),
+    ]);
+    context.expect([code, box.lines()]).toEqual([1, ['try', 'proxy down', 'try', 'proxy down']]);
+  });
+
+  test('a Job that a queue manages keeps its suspend, and runs when the queue lets it', async (context) => {
+    const box = await witnessed(context);
+    const job = { script: note('ran'), labels: { 'kueue.x-k8s.io/queue-name': 'batch' }, jobSpec: { suspend: true } };
+    const file = box.workflow({ steps: [{ id: 'a', job }] });
+    const first = box.start(['run', file]);
+    await first.printed('is suspended');
+    first.child.kill('SIGKILL');
+    const second = box.start(['run', file]);
+    await second.printed('is suspended');
+    await box.kubectl(['patch', 'job', (await box.names('jobs'))[0], '-p', '{"spec":{"suspend":false}}']);
+    context.expect([(await second.done).code, box.lines()]).toEqual([0, ['ran']]);
+  });
+
+  test('a pod that outlives its grace period by 60 s is lost, and blocks all until it is resolved', async (context) => {
+    const { expect } = context;
+    const box = await witnessed(context);
+    const node = `silent-${box.namespace}`;
+    await box.create({
+      apiVersion: 'v1',
+      kind: 'Node',
+      metadata: { name: node },
+      spec: { taints: [{ key: 'silent', effect: 'NoSchedule' }] },
+    });
+    context.onTestFinished(() => kubectl(['delete', 'node', node]));
+    const job = {
+      script: 'true',
+      jobSpec: { template: { spec: { nodeName: node, terminationGracePeriodSeconds: 1 } } },
+    };
+    const file = box.workflow({ steps: [{ id: 'a', job, cleanup: { exec: { script: 'echo cleaned >> lines' } } }] });
+    const running = box.start(['run', file, '--output', 'json']);
+    await box.kubestep(['wait', 'pods', '--all', '--for', 'create', '--timeout', '2m']);
+    await box.kubectl(['delete', 'job', '--all', '--wait=false']);
+    const { status, error } = resultOf(await running.done);
+    expect([status, error.message, box.lines()]).toEqual([
+      'lost',
+      expect.stringContaining('60s past its grace period'),
+      [],
+    ]);
+    expect((await box.kubestep(['run', file])).code).toBe(6);
+    expect((await box.kubestep(['resolve', file, 'a', '--as', 'failed'])).stdout).toContain('open again');
+    expect([(await box.kubestep(['run', file])).code, box.lines()]).toEqual([1, ['cleaned']]);
+  });
+});

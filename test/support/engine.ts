@@ -1,0 +1,162 @@
+import { setImmediate as tick } from 'node:timers/promises';
+import { lastValueFrom, tap } from 'rxjs';
+import { parseWorkflow, runWorkflow, sessionOf } from '../../packages/engine/src/index.ts';
+import { lockName } from '../../packages/engine/src/store/lock.ts';
+import { memoryStore } from '../../packages/engine/src/store/memory.ts';
+import { Records } from '../../packages/engine/src/store/records.ts';
+
+const failure = (code, message, more) => Object.assign(new Error(message), { code, ...more });
+
+/**
+ * The engine's surroundings in memory. The step kind `work` goes on without its runner, as a Job does. Its config:
+ * `name` for the log, `outputs`, `fails` (how many of its first runs do), `lost`, `ticks`, and `gate`, which holds it
+ * until `open(gate)`.
+ */
+export function engineWorld() {
+  const store = memoryStore('test');
+  const works = new Map();
+  const gates = new Map();
+  const log = [];
+  const waiters = new Set();
+  const note = (line) => {
+    log.push(line);
+    for (const look of waiters) look();
+  };
+  const gate = (name) => {
+    if (!gates.has(name)) {
+      const entry = {};
+      entry.promise = new Promise((resolve) => Object.assign(entry, { open: resolve }));
+      gates.set(name, entry);
+    }
+    return gates.get(name);
+  };
+
+  async function perform(work, { name, outputs, fails = 0, lost, ticks = 0, gate: held }) {
+    const runs = log.filter((line) => line === `start ${name}`).length;
+    note(`start ${name}`);
+    for (let left = ticks; left > 0; left--) await tick();
+    if (held) await gate(held).promise;
+    if (work.stopped) return new Promise(() => {});
+    if (lost) throw failure('lost', `${name} vanished`, { mayStillRun: lost === 'running' });
+    note(`${runs < fails ? 'fail' : 'end'} ${name}`);
+    if (runs < fails) throw failure('failed', `${name} broke`, { exitCode: 3 });
+    return outputs;
+  }
+
+  /** `dieAt` counts the moments before and after each write. */
+  function runner({ dieAt = Number.POSITIVE_INFINITY } = {}) {
+    const self = { dead: false, moments: 0, bytes: 0, frozen: undefined };
+    const live = async (moment) => {
+      await self.frozen;
+      if (moment && self.moments++ >= dieAt) self.dead = true;
+      if (self.dead) throw new Error('killed');
+    };
+    const guard =
+      (call, isWrite) =>
+      async (...args) => {
+        await live(isWrite);
+        if (isWrite) self.bytes += args[1]?.length ?? 0;
+        const result = await call(...args);
+        await live(isWrite);
+        return result;
+      };
+    const unlessDead = async (result) => {
+      const ending = await Promise.allSettled([result]);
+      await live(false);
+      return ending[0].status === 'fulfilled' ? ending[0].value : Promise.reject(ending[0].reason);
+    };
+    const work = {
+      async run(config, context) {
+        const entry = { name: config.name };
+        await live(false);
+        works.set(context.key, entry);
+        await context.checkpoint({ key: context.key });
+        await live(false);
+        if (entry.abandoned) throw failure('failed', 'a successor abandoned it');
+        entry.result = perform(entry, config);
+        return unlessDead(entry.result);
+      },
+      async attach(_checkpoint, context) {
+        const entry = works.get(context.key);
+        if (entry?.result) return unlessDead(entry.result);
+        if (entry) entry.abandoned = true;
+        throw failure('not-started', 'never began');
+      },
+      async stop(_checkpoint, context) {
+        const entry = works.get(context.key);
+        if (entry?.result) note(`stop ${entry.name}`);
+        if (entry) Object.assign(entry, { stopped: true, abandoned: true });
+      },
+    };
+    const guarded = {
+      ...store,
+      read: guard(store.read),
+      write: guard(store.write, true),
+      remove: guard(store.remove, true),
+    };
+    return Object.assign(self, { plugin: { name: 'world', steps: { work }, store: () => guarded } });
+  }
+
+  /** Starts a runner. `done` gives its events, with its `result` or its `error`. */
+  function start(workflow, { dieAt, plugins = [], ...options } = {}) {
+    const self = runner({ dieAt });
+    const events = [];
+    const text = typeof workflow === 'string' ? workflow : JSON.stringify({ version: 1, name: 'orders', ...workflow });
+    const done = parseWorkflow(text)
+      .then((parsed) => {
+        const run = runWorkflow(parsed, { ...options, plugins: [self.plugin, ...plugins] });
+        const keep = (event) => {
+          events.push(event);
+          for (const look of waiters) look();
+        };
+        return lastValueFrom(run.pipe(tap(keep)));
+      })
+      .then(
+        ({ result }) => ({ events, result, runner: self }),
+        (error) => ({ events, error, runner: self }),
+      );
+    return Object.assign(self, { events, done });
+  }
+
+  const until = (test) =>
+    new Promise((resolve) => {
+      const look = () => test() && waiters.delete(look) && resolve();
+      waiters.add(look);
+      look();
+    });
+
+  /** Stands in for the seconds that a dead holder's lock takes to pass on. */
+  const expire = (name = 'orders') =>
+    new Records(store).update(lockName(name), (lock) => lock && { ...lock, holder: undefined });
+
+  return {
+    store,
+    log,
+    start,
+    until,
+    expire,
+    run: (workflow, options) => start(workflow, options).done,
+    open: (name) => gate(name).open(),
+    logged: (line) => until(() => log.includes(line)),
+    started: () => log.filter((line) => line.startsWith('start ')).map((line) => line.slice(6)),
+    plugins: () => [runner().plugin],
+    session: () => sessionOf({ name: 'orders', directory: '.', plugins: [runner().plugin] }, () => {}),
+    /** Runs until the line is logged, and then kills the runner. */
+    async crash(workflow, line, options = {}) {
+      const running = start(workflow, options);
+      await until(() => log.includes(line));
+      running.dead = true;
+      await expire(workflow.lock ?? workflow.name);
+    },
+  };
+}
+
+/** A `work` step whose name in the log is its id. */
+export const step = (id, config = {}, keys = {}) => ({ id, work: { name: id, ...config }, ...keys });
+export const body = (name, config = {}) => ({ work: { name, ...config } });
+
+export const statuses = ({ steps }) =>
+  steps.map(
+    (row) =>
+      `${row.phase ? `${row.phase} ` : ''}${row.step}${row.index === undefined ? '' : `[${row.item}]`} ${row.status}`,
+  );
