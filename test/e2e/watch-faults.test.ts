@@ -147,6 +147,19 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
     await relay.until(() => relay.open().length === 0);
   });
 
+  test('believes a refusal, though a balancer keeps cutting idle streams', async (context) => {
+    const { relay, cluster, path, follow } = await stage(context);
+    follow();
+    await relay.watching();
+    relay.cut();
+    await relay.until(() => relay.requests.filter((seen) => isWatch(seen) && seen.status).length === 2);
+    relay.inject(({ method }) => method === 'POST', { status: 403 });
+    await expect(request(cluster, { method: 'POST', path, body: configMap('x') })).rejects.toMatchObject({
+      status: 403,
+      code: 'cluster',
+    });
+  });
+
   test('is read once more before a wait times out', async (context) => {
     const { relay, cluster, target, add } = await stage(context);
     relay.inject(isWatch, 'stall', 99);

@@ -66,8 +66,9 @@ export function addKubectlFlags(command: Command): Command {
 function respell(command: Command, word: string): string[] {
   const [, flag, value = ''] = /^(-\w|--[\w-]+)=(.*)$/s.exec(word) ?? [];
   const option = flag ? command.options.find(({ short, long }) => short === flag || long === flag) : undefined;
-  if (!option || !flag) return [word];
-  if (option.required) return [flag, value];
+  if (!flag) return [word];
+  // Split off, an unknown flag gets a suggestion, and its value is not printed.
+  if (!option || option.required) return [flag, value];
   if (!/^(true|false)$/i.test(value)) throw new KubestepError('invalid', `${flag} takes true or false, not "${value}"`);
   if (value.toLowerCase() === 'true') return [flag];
   command.setOptionValue(option.attributeName(), false);

@@ -1,5 +1,5 @@
 // A restarted API server answers 403 until it has loaded its roles.
-const warmUp = 5000;
+const warmUp = 10_000;
 
 /** What recent requests have shown about the server. */
 export class Health {

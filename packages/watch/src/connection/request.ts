@@ -1,6 +1,6 @@
 import { sleep } from '@kubestep/errors';
 import { withController } from './abort.ts';
-import { ApiError, isTransient } from './api-error.ts';
+import { ApiError } from './api-error.ts';
 import { backoff } from './backoff.ts';
 import { type Cluster, connectionOf } from './cluster.ts';
 import { exchange, hedgedRead, type Reply } from './exchange.ts';
@@ -41,11 +41,10 @@ export function request<T = unknown>(cluster: Cluster, options: RequestOptions):
           // A caller with a short deadline of its own must not meet the same dead sockets on its next call.
           if (signal.aborted && performance.now() - start > 1000) sockets.dropIdle();
           if (signal.aborted || !(error instanceof ApiError)) throw error;
+          if (error.transient) noteFailure(cluster, error);
           error.uncertain ||= before;
           uncertain = error.uncertain;
-          if (!isTransient(error)) throw error;
-          noteFailure(cluster, error);
-          if (options.retry === false) throw error;
+          if (!error.transient || options.retry === false) throw error;
           options.onRetry?.(error);
           await sleep(backoff(failures, error.retryAfter), signal);
         }

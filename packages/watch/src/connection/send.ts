@@ -134,6 +134,7 @@ function retryAfterOf({ headers }: IncomingMessage): number | undefined {
 /** Records a transient failure, and makes sure that the next try gets a new socket. */
 export function noteFailure(cluster: Cluster, error: ApiError): void {
   const { health, sockets } = connectionOf(cluster);
-  health.failed(error.message, error.reason === 'Unreachable' || error.status >= 502);
+  // A cut connection is routine behind a balancer, and says nothing about the server.
+  health.failed(error.message, (error.reason === 'Unreachable' && !error.uncertain) || error.status >= 502);
   if (error.status === 0) sockets.dropIdle();
 }

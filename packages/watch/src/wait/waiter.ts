@@ -1,5 +1,5 @@
 import { formatDuration, KubestepError } from '@kubestep/errors';
-import { Subject, type Subscriber } from 'rxjs';
+import { filter, Subject, type Subscriber } from 'rxjs';
 import type { Verdict } from '../conditions/condition.ts';
 import { type Cluster, connectionOf, lastTrouble } from '../connection/cluster.ts';
 import { neverAnswered } from '../connection/request.ts';
@@ -61,14 +61,16 @@ export class Waiter {
     subscriber.add(this.#insights);
     for (const target of this.#targets) {
       const next = (update: Update): void => this.#step(() => this.#apply(target, update));
-      subscriber.add(observe(cluster, target.query, this.#reread).subscribe({ next, error: listener.fail }));
+      // A first list that is still out is as fresh as another would be.
+      const reread = this.#reread.pipe(filter(() => target.listed));
+      subscriber.add(observe(cluster, target.query, reread).subscribe({ next, error: listener.fail }));
     }
   }
 
   /** A stalled watch must not turn a success into a timeout, so everything is read once more. */
   lastChance(): void {
     this.#unread = new Set(this.#targets);
-    if (this.#targets.every(({ listed }) => listed)) this.#reread.next();
+    this.#reread.next();
   }
 
   expire(): void {

@@ -1,0 +1,123 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { sandbox, testCluster } from '../support/cluster.ts';
+import { folder } from '../support/folder.ts';
+import { start } from '../support/process.ts';
+import { configMap, job } from '../support/watch-objects.ts';
+
+const cleanups = [];
+const suite = { onTestFinished: (cleanup) => cleanups.push(cleanup) };
+let box;
+let cwd;
+
+beforeAll(async () => {
+  box = await sandbox(suite);
+  const labels = { app: box.namespace, 'example.com/tier': 'db' };
+  const objects = [job('one', 'true', { labels }), job('two', 'true', { labels })];
+  cwd = folder(suite, { 'jobs/all.yaml': objects.map((object) => JSON.stringify(object)).join('\n---\n') });
+  await box.create(...objects, job('bad', 'false'), configMap('map', { text: 'a <b> & c', count: '3', on: 'yes' }));
+  await box.kubestep(['wait', 'jobs', '--all', '--for=finished', '--timeout=3m']);
+});
+afterAll(() => Promise.all(cleanups.map((cleanup) => cleanup())));
+
+async function both(line) {
+  const args = line.replaceAll('$NS', box.namespace).split(' ');
+  const common = ['--kubeconfig', testCluster.kubeconfig, ...(args.includes('-A') ? [] : ['-n', box.namespace])];
+  const theirs = await start(testCluster.kubectl, ['wait', ...common, ...args], { cwd }).done;
+  return { theirs, ours: await box.kubestep(['wait', ...args], { cwd }) };
+}
+
+test.concurrent.for([
+  ['job/one --for=condition=complete', true],
+  ['jobs.batch/two jobs.v1.batch/one --for condition=Complete=true', true],
+  ['Job one two --for=condition=Complete --timeout=-1s -o name', true],
+  ['job,deploy -l=app=$NS --for=condition=Complete --timeout=0', true],
+  ['jobs -A -l app=$NS --for=condition=Complete', true],
+  ['jobs --field-selector metadata.name=bad --for=condition=failed', true],
+  ['job --all=true --for=jsonpath={.status.startTime}', true],
+  ['-f jobs --for=condition=Complete', true],
+  ['job/one --for=jsonpath={.status.conditions[?(@.type=="Complete")].status}=True', true],
+  ['job/one --for=jsonpath=status.succeeded=1 -o json', true],
+  [
+    'job/one --for=jsonpath={.metadata.labels.example\\.com/tier}=db -o=jsonpath={.spec.template.spec.containers[0].command}',
+    true,
+  ],
+  ['job/one --for=create -o jsonpath={.status.conditions[*].type}{"\\n"}{..image}', true],
+  ['cm/map job/one --for=create -o jsonpath-as-json={.metadata.name}', true],
+  ['cm/map --for=create -o yaml', true],
+  ['cm/map --for=create -ojson --show-managed-fields', true],
+  ['ns/$NS --for=jsonpath={.status.phase}=Active', true],
+  ['job/absent --for=delete', true],
+  ['jobs -l app=none --for=delete', true],
+  ['job/bad --for=condition=Complete --timeout=1s', false],
+  ['cm/map --for=condition=Ready=false --timeout=1s', false],
+  ['cm/map --for=jsonpath={.data.on}=YES --timeout=0', false],
+  ['cm/map --for=jsonpath={.data}=x', false],
+  ['cm/map --for=delete --timeout=1s', false],
+  ['jobs --for=condition=Complete', false],
+  ['job/one -l app=x --for=create', false],
+  ['job/one --for=create --timeout=5', false],
+  ['nothings/one --for=condition=Ready', false],
+])('wait %s', async ([line, succeeds]) => {
+  const { theirs, ours } = await both(line);
+  expect(ours.stdout).toBe(theirs.stdout);
+  expect([theirs.code === 0, ours.code === 0], theirs.stderr + ours.stderr).toEqual([succeeds, succeeds]);
+});
+
+test.concurrent.for([
+  ['job/one', 1, 0],
+  ['job/absent --for=condition=Complete --timeout=1s', 1, 3],
+  ['job/one --for=condition=Failed --for=condition=Complete', 0, 1],
+  ['job/one --for=create -o go-template={{.kind}}', 0, 2],
+])('wait %s differs as documented', async ([line, theirCode, ourCode]) => {
+  const { theirs, ours } = await both(line);
+  expect([theirs.code, ours.code]).toEqual([theirCode, ourCode]);
+});
+
+test.concurrent.for([
+  ['wait jobs --all --any --for=condition=Complete --for=condition=Failed', 0, 'job.batch/bad condition met'],
+  ['wait job/bad --for=finished --fail-on=condition=Failed', 1, 'which it was told to fail on'],
+  ['wait job/one --for=cel=self.status.succeeded>1', 1, 'cannot change now that it has succeeded'],
+  ['wait jbos/one', 2, 'Did you mean "jobs"?'],
+  ['wait job/one --for=conditon=Complete', 2, 'Did you mean "condition"?'],
+  ['wait job/one --timout=1s', 2, 'Did you mean --timeout?'],
+  ['wait jobs -l a=b=c', 2, 'cannot list jobs.batch'],
+  ['k8s-wait-for job tw', 0, 'job tw is ready.'],
+  ['k8s-wait-for job bad', 1, 'container "main" exited with code 1'],
+  ['k8s-wait-for job-we bad', 0, 'job bad is ready.'],
+  ['k8s-wait-for job-wr bad', 1, 'failed'],
+  ['k8s-wait-for job-wr -lapp', 0, 'job -lapp is ready.'],
+  ['k8s-wait-for pod -ljob-name', 1, 'container "main" exited with code 1'],
+  ['k8s-wait-for pod-we -ljob-name=bad', 0, 'is ready.'],
+  ['k8s-wait-for pod-wr -ljob-name', 0, 'is ready.'],
+  ['k8s-wait-for pod-wr -ljob-name=bad --timeout=2s', 3, 'every pod so far has failed'],
+  ['k8s-wait-for jobs one', 2, 'Did you mean "job"?'],
+])('%s exits %d', async ([line, code, text]) => {
+  expect(await box.kubestep(line.split(' '))).toMatchObject({ code, output: expect.stringContaining(text) });
+});
+
+test.concurrent('k8s-wait-for reads its variables', async () => {
+  const env = { TREAT_ERRORS_AS_READY: '1', DEBUG: '1', WAIT_TIME: '600' };
+  expect(await box.kubestep(['k8s-wait-for', 'job', 'bad'], { env })).toMatchObject({
+    code: 0,
+    stderr: 'passed: job.batch/bad\n',
+  });
+});
+
+test.concurrent('watch prints one event a line, and a wait for deletion names what went', async (context) => {
+  const { create, kubectl, start: launch } = await sandbox(context);
+  await create(configMap('brief'));
+  const [watch, wait] = [launch(['watch', 'cm/brief']), launch(['wait', 'cm/brief', '--for=delete', '--timeout=3m'])];
+  await Promise.all([watch.printed('synced'), wait.printed('still exists')]);
+  await kubectl(['delete', 'cm/brief']);
+  await watch.printed('deleted');
+  watch.child.kill('SIGTERM');
+  const { code, stdout } = await watch.done;
+  expect(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).type),
+  ).toEqual(['added', 'synced', 'deleted']);
+  expect(code).toBe(143);
+  expect(await wait.done).toMatchObject({ code: 0, stdout: 'configmap/brief condition met\n' });
+});

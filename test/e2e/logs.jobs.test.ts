@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lastValueFrom, toArray } from 'rxjs';
+import { describe, expect, test } from 'vitest';
+import { connect, logs } from '../../packages/watch/src/index.ts';
+import { sandbox, testCluster } from '../support/cluster.ts';
+import { record } from '../support/record.ts';
+import { startRelay } from '../support/relay.ts';
+import { job, shell } from '../support/watch-objects.ts';
+
+const direct = connect({ kubeconfig: testCluster.kubeconfig });
+const all = (namespace, options, cluster = direct) =>
+  lastValueFrom(logs(cluster, { resource: 'jobs', name: 'it', namespace }, options).pipe(toArray()));
+const texts = (lines) => lines.map(({ text }) => text);
+const isLog = ({ path }) => path.endsWith('/log');
+
+test.concurrent('init containers come first, live or after the end', async (context) => {
+  const { create, namespace } = await sandbox(context);
+  const live = all(namespace);
+  const pod = { initContainers: [shell('first', 'echo 1'), shell('second', 'echo 2')] };
+  await create(job('it', 'echo 3', { pod }));
+  for (const lines of [await live, await all(namespace)]) {
+    expect(lines.map(({ container, text }) => `${container} ${text}`)).toEqual(['first 1', 'second 2', 'main 3']);
+  }
+  expect(texts(await all(namespace, { sinceTime: (await live)[1].time }))).toEqual(['2', '3']);
+});
+
+test.concurrent('any bytes and a very long line come through', async (context) => {
+  const { create, namespace } = await sandbox(context);
+  await create(
+    job('it', `printf 'a\\377\\000b\\n\\n'; head -c 1000000 /dev/zero | tr '\\0' x; sleep 1; printf '\\nno end'`),
+  );
+  const [bytes, empty, long, ...rest] = texts(await all(namespace));
+  expect([bytes, empty, long.length, /^x+$/.test(long), rest]).toEqual(['a\ufffd\0b', '', 1_000_000, true, ['no end']]);
+});
+
+test.concurrent('a restarted container and a Job’s later pods each give their lines once', async (context) => {
+  const { create, namespace } = await sandbox(context);
+  const pod = { restartPolicy: 'OnFailure', volumes: [{ name: 'v', emptyDir: {} }] };
+  const container = { volumeMounts: [{ name: 'v', mountPath: '/v' }] };
+  const script = 'if [ -e /v/tried ]; then echo again; else touch /v/tried; echo first; exit 1; fi';
+  const lines = all(namespace);
+  await create(job('it', script, { pod, container, spec: { backoffLimit: 6, completions: 2 } }));
+  expect(texts(await lines)).toEqual(['first', 'again', 'first', 'again']);
+});
+
+test.concurrent('a slow reader holds the stream back and misses nothing', async (context) => {
+  const { create, namespace, kubectl } = await sandbox(context);
+  await create(job('it', 'seq 50000; sleep 1'));
+  let release;
+  const gate = new Promise((resolve) => (release = resolve));
+  const lines = record(
+    context,
+    logs(direct, { resource: 'jobs', name: 'it', namespace }, { backpressure: () => gate }),
+  );
+  await lines.until(Boolean);
+  await sleep(3000);
+  expect(lines.values.length).toBeLessThan(10_000);
+  release();
+  expect(await lines.done()).toBeUndefined();
+  // containerd can drop the end of a burst when the container exits, so the measure is what it stored.
+  expect(`${texts(lines.values).join('\n')}\n`).toBe(await kubectl(['logs', 'job/it']));
+  expect(lines.values.length).toBeGreaterThan(10_000);
+});
+
+test.concurrent('the command strips control sequences, and drains a sidecar that never stops talking', async (context) => {
+  const { create, kubestep } = await sandbox(context);
+  const containers = [
+    shell('main', `printf '\\033[2Jclean\\n'; sleep 600`),
+    shell('chatty', 'while :; do echo hum; usleep 5000; done'),
+  ];
+  await create(job('it', '', { pod: { containers } }));
+  await kubestep(['wait', 'pods', '--all', '--timeout=3m']);
+  const { code, stdout } = await kubestep(['wait', 'job/it', '--logs', '--timeout=1s']);
+  expect(stdout).toMatch(/main\] clean\n/);
+  expect(stdout).toMatch(/chatty\] hum\n/);
+  expect(code).toBe(3);
+});
+
+describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
+  test('identical lines come once each, however the stream is cut', async (context) => {
+    const { create, namespace } = await sandbox(context);
+    const relay = await startRelay(context);
+    const tear = (end) => ({
+      pipe(chunk, response) {
+        if (response.writableEnded || response.destroyed) return undefined;
+        response.write(chunk.subarray(0, -3), () => end(response));
+        return new Promise((resolve) => response.on('close', resolve));
+      },
+    });
+    relay.inject(
+      (r) => isLog(r) && r.query.follow,
+      tear((response) => response.end()),
+      2,
+    );
+    relay.inject(
+      isLog,
+      tear((response) => response.destroy()),
+      2,
+    );
+    relay.inject(isLog, { status: 502 });
+    const lines = all(namespace, {}, connect({ kubeconfig: relay.kubeconfig }));
+    await create(job('it', 'for i in $(seq 40); do echo same; echo same >&2; usleep 100000; done; echo end'));
+    expect(texts(await lines).sort()).toEqual(['end', ...Array(80).fill('same')]);
+    expect(relay.requests.filter(isLog).length).toBeGreaterThan(3);
+  });
+
+  test('logs that never answer give a warning, and the same result', async (context) => {
+    const { create, kubestep } = await sandbox(context);
+    const relay = await startRelay(context);
+    relay.inject(isLog, 'stall', Infinity);
+    await create(job('it', 'echo unseen'));
+    const result = await kubestep(['wait', 'job/it', '--logs', '--timeout=3m'], {
+      env: { KUBECONFIG: relay.kubeconfig },
+    });
+    expect(result).toMatchObject({ code: 0, stdout: 'job.batch/it condition met\n' });
+    expect(result.stderr).toContain('may be incomplete');
+  });
+});
