@@ -37,7 +37,8 @@ test.concurrent('a restarted container and a Job’s later pods each give their 
   const { create, namespace } = await sandbox(context);
   const pod = { restartPolicy: 'OnFailure', volumes: [{ name: 'v', emptyDir: {} }] };
   const container = { volumeMounts: [{ name: 'v', mountPath: '/v' }] };
-  const script = 'if [ -e /v/tried ]; then echo again; else touch /v/tried; echo first; exit 1; fi';
+  // The kubelet discards a run's log once the next run has ended too, so the second one lingers.
+  const script = 'if [ -e /v/tried ]; then echo again; sleep 3; else touch /v/tried; echo first; exit 1; fi';
   const lines = all(namespace);
   await create(job('it', script, { pod, container, spec: { backoffLimit: 6, completions: 2 } }));
   expect(texts(await lines)).toEqual(['first', 'again', 'first', 'again']);

@@ -50,12 +50,13 @@ export function followLogs(
     const running = new Set<Promise<void>>();
     const followers = (): Follower[] => [...followed.values()].flatMap((ofPod) => [...ofPod.values()]);
 
-    const start = ({ metadata: { name: pod, namespace } }: Pod, status: ContainerStatus): Follower => {
+    const start = ({ metadata: { name: pod, namespace }, spec }: Pod, status: ContainerStatus): Follower => {
       const container = status.name;
       const follower = new Follower(status, {
         cluster,
         path: `${resourcePath(podResource, namespace, pod)}/log`,
         container,
+        restarts: spec.restartPolicy !== 'Never',
         from: normalTime(options.sinceTime ?? ''),
         signal: controller.signal,
         backpressure: options.backpressure,

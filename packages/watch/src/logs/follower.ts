@@ -13,13 +13,19 @@ const drainLimit = 1500;
 const readLimit = 9000;
 const triesAfterExit = 4;
 
+interface FollowerOptions extends ReaderOptions {
+  /** The kubelet starts the container again when it fails. */
+  restarts: boolean;
+  warn(error: unknown): void;
+}
+
 export const hasStarted = ({ state, lastState }: ContainerStatus): boolean =>
   Boolean(state?.running || state?.terminated || lastState?.terminated);
 
 /** Follows one container through its restarts, until it is told to drain. */
 export class Follower {
   status: ContainerStatus;
-  readonly #options: ReaderOptions & { warn(error: unknown): void };
+  readonly #options: FollowerOptions;
   readonly #reader: LogReader;
   /** `gone` means that the pod was deleted, so only what is already on its way can still arrive. */
   #phase: 'live' | 'draining' | 'gone' = 'live';
@@ -31,7 +37,7 @@ export class Follower {
   #done = false;
   readonly #waiting: (() => void)[] = [];
 
-  constructor(status: ContainerStatus, options: ReaderOptions & { warn(error: unknown): void }) {
+  constructor(status: ContainerStatus, options: FollowerOptions) {
     this.status = status;
     this.#options = options;
     this.#reader = new LogReader(options);
@@ -91,6 +97,7 @@ export class Follower {
         failures = performance.now() - start > 1000 ? 0 : failures + 1;
         if (this.#isRunning(restartCount)) await this.#pause(backoff(failures, retryAfter));
       } else if (this.#readThrough < restartCount) {
+        if (this.#options.restarts && state?.terminated?.exitCode) await this.#readIfReplaced();
         await this.#readToEnd('rest', restartCount);
       } else if (this.#phase === 'live') {
         await this.#pause();
@@ -98,6 +105,13 @@ export class Follower {
         return;
       }
     }
+  }
+
+  /** The first restart comes at once, so the run that the status shows may already be the previous one. */
+  async #readIfReplaced(): Promise<void> {
+    const patience = (): number => (this.#phase === 'live' ? readLimit : drainLimit / 3);
+    // It fails whenever there is no previous run, and the read that follows reports any other trouble.
+    await this.#reader.read({ mode: 'previous', patience }).catch(() => {});
   }
 
   #isRunning(run: number): boolean {

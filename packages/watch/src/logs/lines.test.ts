@@ -25,6 +25,12 @@ test('an overlong line comes in pieces, with no character broken', () => {
   expect(entries[0].text + entries[1].text === text).toBe(true);
 });
 
+test('the stamps that an old kubelet puts inside a long line are removed, and no others', () => {
+  const part = 'x'.repeat(16_384);
+  const [entry] = new LineSplitter().push(Buffer.from(`${at(5)} ${part}${at(6)} ${part}${at(1)} quoted\n`));
+  expect(entry.text).toBe(`${part}${part}${at(1)} quoted`);
+});
+
 test('a time in any zone becomes UTC with nine decimals', () => {
   expect(normalTime('2025-01-01T01:00:00.5+02:00')).toBe('2024-12-31T23:00:00.500000000Z');
   expect(normalTime('2025-13-45T01:00:00Z')).toBeUndefined();

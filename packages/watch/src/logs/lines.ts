@@ -18,6 +18,22 @@ export function normalTime(text: string): string | undefined {
   return utc ? `${utc.slice(0, 19)}.${fraction.padEnd(9, '0')}Z` : undefined;
 }
 
+// Runtimes store a long line in parts of 8 or 16 KiB.
+const storedPart = 8192;
+
+/** Old kubelets, 1.24 among them, put a timestamp in front of every part of a long line. */
+function withoutInnerStamps(text: Buffer, time: string): Buffer {
+  if (text.length <= storedPart) return text;
+  const parts: Buffer[] = [];
+  for (let at = 0; at < text.length; ) {
+    parts.push(text.subarray(at, at + storedPart));
+    at += storedPart;
+    const [, inner = ''] = /^(\S{19}\.\d{9}\S+) /.exec(text.toString('latin1', at, at + 36)) ?? [];
+    if ((normalTime(inner) ?? '') >= time) at += inner.length + 1;
+  }
+  return Buffer.concat(parts);
+}
+
 /** Splits a timestamped log into entries. The result does not depend on where the chunks were cut. */
 export class LineSplitter {
   /** Text with no timestamp, which is how the kubelet reports an error in the middle of a 200 reply. */
@@ -70,7 +86,7 @@ export class LineSplitter {
     if (this.#continued) return { time: this.#continued, text: bytes.toString() };
     const space = bytes.indexOf(0x20);
     const time = space > 0 && space < 40 ? normalTime(bytes.toString('latin1', 0, space)) : undefined;
-    if (time) return { time, text: bytes.toString('utf8', space + 1) };
+    if (time) return { time, text: withoutInnerStamps(bytes.subarray(space + 1), time).toString() };
     this.complaint = bytes.toString('utf8', 0, 300);
     return undefined;
   }
