@@ -156,6 +156,28 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
     context.expect((await box.get('cm', 'a')).data.x).toBe('ours');
   });
 
+  test.for([
+    [
+      'patch',
+      { resource: 'deploy/web', with: { spec: { template: { spec: { containers: [{ image: 'x' }] } } } } },
+      'merge key',
+    ],
+    [
+      'patch',
+      { resource: 'deploy/web', with: { spec: { template: { spec: { containers: ['x'] } } } } },
+      'list element types',
+    ],
+    ['apply', { manifest: { ...web, spec: { replica: 1 } } }, 'field not declared'],
+  ])(
+    'a malformed %s, which the server answers with a 500, fails at once (%#)',
+    async ([kind, config, cause], context) => {
+      const box = await witnessed(context);
+      await box.create({ ...web, spec: { ...web.spec, replicas: 0 } });
+      const { code, stdout } = await box.kubestep(['run', box.workflow({ steps: [{ id: 'a', [kind]: config }] })]);
+      context.expect([code, stdout]).toEqual([1, context.expect.stringContaining(cause)]);
+    },
+  );
+
   test('a JSON patch whose reply is lost is not sent twice', async (context) => {
     const box = await witnessed(context);
     await box.create({ ...web, spec: { ...web.spec, replicas: 0 } });

@@ -1,7 +1,7 @@
 // What checks share: reading the server's answer to a dry run, and remembering what earlier steps create.
 import { type CheckContext, type Finding, standIn } from '@kubestep/engine';
-import { ApiError, type Reply } from '@kubestep/watch';
-import { lacksRight } from './api.ts';
+import { ApiError, type Cluster, type Reply } from '@kubestep/watch';
+import { Api, lacksRight } from './api.ts';
 
 export const isKnown = (value: unknown): value is string => typeof value === 'string' && !value.includes(standIn);
 
@@ -42,6 +42,14 @@ export function once<T>(context: CheckContext, question: string, ask: () => Prom
   const key = `kubernetes asked ${question}`;
   if (!context.notes.has(key)) context.notes.set(key, ask());
   return context.notes.get(key) as Promise<T>;
+}
+
+/** A check must not sit out an outage, or an admission webhook that is down. */
+export function checkingApi(cluster: Cluster, namespace: string, { signal }: CheckContext): Api {
+  const giveUpAt = Date.now() + 10_000;
+  return new Api(cluster, namespace, signal, (error) => {
+    if (Date.now() > giveUpAt) throw error;
+  });
 }
 
 export async function dryRun(

@@ -3,6 +3,7 @@ import { isErrorCode, KubestepError } from '@kubestep/errors';
 import { type JobConfig, jobSchema, jobSyntax } from '@kubestep/job-spec';
 import { ApiError, type Cluster, keepJobsWatched, lastTrouble } from '@kubestep/watch';
 import { Api } from '../api.ts';
+import { checkingApi } from '../findings.ts';
 import { type Lender, lenderOf } from './borrow.ts';
 import { buildJob } from './build.ts';
 import { checkJob, jobPermissions } from './check.ts';
@@ -107,7 +108,7 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, Ticket> {
   return {
     schema: jobSchema,
     syntax: jobSyntax,
-    check: (config, context) => checkJob(new Api(cluster(), context.run.namespace, context.signal), config, context),
+    check: (config, context) => checkJob(checkingApi(cluster(), context.run.namespace, context), config, context),
     permissions: jobPermissions,
 
     async run(config, context) {

@@ -4,7 +4,7 @@ import { isMap, type JsonMap, jsonMap, objectsIn } from '@kubestep/job-spec';
 import { type Cluster, type Resource, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
 import { Api, hasStatus } from '../api.ts';
-import { dryRun, expectedObject, expectObject, isKnown } from '../findings.ts';
+import { checkingApi, dryRun, expectedObject, expectObject, isKnown } from '../findings.ts';
 import { awaitObjects, waitGrace } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import { conditionsIn, objectSyntax, waitKey } from './fields.ts';
@@ -127,7 +127,7 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
             resource.namespaced && (!isKnown(namespace) || expectedObject(context, 'Namespace', undefined, namespace));
           // Whether a write is valid can depend on what the steps before it delete, so `run` does not judge it.
           if (context.purpose !== 'plan' || mustWait || context.notes.has(`kubernetes deletes ${type.kind}`)) return [];
-          const api = new Api(cluster(), namespace, context.signal);
+          const api = checkingApi(cluster(), namespace, context);
           return dryRun(context, `${type.kind} ${name}`, () => send(api, resource, object, config, { dryRun: 'All' }));
         };
         findings.push(...(await withServedKind(cluster(), type, context, check)));

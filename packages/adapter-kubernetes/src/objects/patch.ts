@@ -4,7 +4,7 @@ import { jsonMap } from '@kubestep/job-spec';
 import { ApiError, type Cluster, isTransient, type Reply, type Resource, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
 import { Api, hasStatus, jsonPatch, mergePatch } from '../api.ts';
-import { dryRun, expectedObject, isKnown } from '../findings.ts';
+import { checkingApi, dryRun, expectedObject, isKnown } from '../findings.ts';
 import { awaitObjects, waitGrace } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import { addressOf, conditionsIn, namespaceKey, objectSyntax, resourceKey, waitKey } from './fields.ts';
@@ -109,7 +109,7 @@ export function patchKind(cluster: () => Cluster): StepKind<Config, Progress> {
           name,
         )?.manifest;
         if (context.purpose !== 'plan' || comesLater || !isKnown(`${namespace}/${name}`)) return [];
-        const api = new Api(cluster(), namespace, context.signal);
+        const api = checkingApi(cluster(), namespace, context);
         return dryRun(context, `the patch of ${config.resource}`, () =>
           send(api, resource, name, config, { dryRun: 'All' }),
         );
