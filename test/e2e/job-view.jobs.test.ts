@@ -53,6 +53,25 @@ test.concurrent('a Job without the shared label is not taken for deleted', async
 });
 
 describe.skipIf(!testCluster.own)('through the relay', () => {
+  test.concurrent('draining logs leaves a warm socket for the next write', async (context) => {
+    const { namespace, create } = await sandbox(context);
+    const relay = await startRelay(context);
+    const relayed = connect({ kubeconfig: relay.kubeconfig });
+    await create(job('first', 'echo one; sleep 2; echo two'));
+    const pods = observeJob(cluster, { namespace, name: 'first' }).pipe(
+      map((view) => view.pods),
+      takeWhile(([pod]) => !pod?.status.containerStatuses?.[0].state.terminated, true),
+    );
+    expect((await lastValueFrom(followLogs(relayed, pods))).text).toBe('two');
+    const before = relay.connections;
+    await request(relayed, {
+      method: 'POST',
+      path: `/apis/batch/v1/namespaces/${namespace}/jobs`,
+      body: job('next', 'true'),
+    });
+    expect(relay.connections).toBe(before);
+  });
+
   test.concurrent('Jobs under one selector share three watches, even while those lag', async (context) => {
     const { namespace } = await sandbox(context);
     const relay = await startRelay(context);

@@ -4,6 +4,10 @@ import { account, job, shell } from '../support/watch-objects.ts';
 
 const patient = ['wait', 'job/it', '--timeout=10m'];
 const secretEnv = { container: { envFrom: [{ secretRef: { name: 'db' } }] } };
+const glutton = {
+  command: ['sh', '-c', 'sleep 1; x=$(yes | head -c 200000000)'],
+  resources: { limits: { memory: '32Mi' } },
+};
 const mapVolume = {
   pod: { volumes: [{ name: 'v', configMap: { name: 'sql' } }] },
   container: { volumeMounts: [{ name: 'v', mountPath: '/v' }] },
@@ -26,6 +30,7 @@ test.concurrent.for([
     /cannot create its pod: .*"nobody" not found/,
   ],
   ['a missing command', { container: { command: ['nothing'] } }, '1h', /could not be started: exec: "nothing"/],
+  ['too little memory', { container: glutton }, '1h', 'was killed for using more than its 32Mi of memory (exit 137)'],
   ['a passed deadline', { spec: { activeDeadlineSeconds: 1 } }, '1h', 'ran past its deadline of 1s'],
   [
     'a failed init container',

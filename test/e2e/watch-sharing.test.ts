@@ -2,6 +2,7 @@ import { firstValueFrom } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { connect, request, waitFor, watch } from '../../packages/watch/src/index.ts';
 import { sandbox, testCluster } from '../support/cluster.ts';
+import { start } from '../support/process.ts';
 import { record } from '../support/record.ts';
 import { startRelay } from '../support/relay.ts';
 import { account, configMap, job } from '../support/watch-objects.ts';
@@ -46,6 +47,21 @@ describe.skipIf(!testCluster.own).concurrent('requests', () => {
     expect(scopes(relay).size).toBe(1);
     expect(relay.requests.filter((r) => !r.watch).length).toBeLessThanOrEqual(3);
     await relay.until(() => relay.open().length === 0);
+  });
+
+  test('a process exits by itself once it has unsubscribed', async (context) => {
+    const { create, namespace } = await sandbox(context);
+    await create(job('talks', 'echo hello; sleep 600'));
+    const script = `
+      import { connect, logs, waitFor, watch } from './dist/library/index.js';
+      const cluster = connect();
+      const target = { resource: 'jobs', namespace: '${namespace}', name: 'talks' };
+      const all = watch(cluster, target).subscribe();
+      all.add(waitFor(cluster, target, 'succeeded', { timeout: 2 ** 32 }).subscribe());
+      all.add(logs(cluster, target).subscribe(({ text }) => { console.log(text); all.unsubscribe(); }));`;
+    const env = { KUBECONFIG: testCluster.kubeconfig };
+    const { done } = start(process.execPath, ['--input-type=module', '-e', script], { env });
+    expect(await done).toMatchObject({ code: 0, output: 'hello\n' });
   });
 
   test('under resourceNames, each wait falls back to a watch of its own name', async (context) => {

@@ -1,5 +1,6 @@
 import { onAbort, withController } from './abort.ts';
 import { connectionError, silenceError } from './api-error.ts';
+import { readBody } from './body.ts';
 import { type Cluster, connectionOf } from './cluster.ts';
 import { type Call, noteFailure, send } from './send.ts';
 
@@ -26,19 +27,13 @@ export function exchange(
     };
     try {
       const onSend = (): void => allow(patience);
-      const response = await send(cluster, call, { pool: 'calls', signal: controller.signal, onSend });
+      const response = await send(cluster, call, { pool: 'calls', signal: controller.signal, gzip: true, onSend });
       onHeaders?.();
       allow(longestGap);
-      const chunks: Buffer[] = [];
-      try {
-        for await (const chunk of response) {
-          chunks.push(chunk);
-          timer?.refresh();
-        }
-      } catch (error) {
+      response.on('data', () => timer?.refresh());
+      const text = await readBody(response).catch((error: unknown) => {
         throw connectionError(cluster.server, error, true, true);
-      }
-      const text = Buffer.concat(chunks).toString();
+      });
       const isJson = response.headers['content-type']?.includes('json') && text !== '';
       return {
         body: isJson ? parseJson(cluster, text) : text,

@@ -4,6 +4,7 @@ import { KubestepError, messageOf } from '@kubestep/errors';
 import { onAbort } from './abort.ts';
 import { describeAction } from './action.ts';
 import { ApiError, connectionError, type Status, statusError } from './api-error.ts';
+import { readBody } from './body.ts';
 import { type Cluster, connectionOf } from './cluster.ts';
 import type { Credentials } from './credentials.ts';
 import { hostOf, portOf } from './proxy.ts';
@@ -18,18 +19,23 @@ export interface Call {
   contentType?: string | undefined;
 }
 
+interface Delivery {
+  pool: Pool;
+  signal: AbortSignal;
+  /** The caller can unpack a compressed body. */
+  gzip?: boolean;
+  /** Called once the credentials are at hand, so that a slow plugin is not taken for a silent server. */
+  onSend?: () => void;
+}
+
 const longestErrorBody = 1 << 20;
 
 /**
  * Sends a request and gives the response once its headers show success; otherwise throws an ApiError.
  * It has no deadline. The signal destroys the socket, also while the body is being read.
- * `onSend` is called once the credentials are at hand, so that a slow plugin is not taken for a silent server.
  */
-export async function send(
-  cluster: Cluster,
-  call: Call,
-  { pool, signal, onSend }: { pool: Pool; signal: AbortSignal; onSend?: () => void },
-): Promise<IncomingMessage> {
+export async function send(cluster: Cluster, call: Call, delivery: Delivery): Promise<IncomingMessage> {
+  const { signal, onSend } = delivery;
   const connection = connectionOf(cluster);
   for (let renewed = false; ; renewed = true) {
     const credentials = await connection.credentials.get(signal).catch((error: unknown) => {
@@ -43,7 +49,7 @@ export async function send(
       });
     });
     onSend?.();
-    const response = await transmit(cluster, call, credentials, pool, signal);
+    const response = await transmit(cluster, call, credentials, delivery);
     const code = response.statusCode ?? 0;
     if (code < 500) connection.health.answered();
     if (code >= 200 && code < 300) return response;
@@ -60,8 +66,7 @@ function transmit(
   cluster: Cluster,
   call: Call,
   credentials: Credentials,
-  pool: Pool,
-  signal: AbortSignal,
+  { pool, signal, gzip }: Delivery,
 ): Promise<IncomingMessage> {
   signal.throwIfAborted();
   const { url, headers, sockets, health } = connectionOf(cluster);
@@ -80,6 +85,7 @@ function transmit(
     path: `${url.pathname.replace(/\/+$/, '')}${call.path}${query.size > 0 ? `?${query}` : ''}`,
     headers: {
       ...headers,
+      ...(gzip && { 'accept-encoding': 'gzip' }),
       ...(credentials.authorization && { authorization: credentials.authorization }),
       ...(body !== undefined && {
         'content-type': call.contentType ?? 'application/json',
@@ -112,10 +118,7 @@ function transmit(
 async function readStatus(response: IncomingMessage): Promise<Status> {
   let text = '';
   try {
-    for await (const chunk of response.setEncoding('utf8')) {
-      text += chunk;
-      if (text.length > longestErrorBody) break;
-    }
+    text = await readBody(response, longestErrorBody);
     const status = JSON.parse(text);
     if (status.kind === 'Status') return status;
   } catch {

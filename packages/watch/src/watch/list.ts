@@ -30,6 +30,14 @@ export interface ReadOptions {
 }
 
 const pageSize = 500;
+const pageBytes = 8 << 20;
+
+/** Small objects get larger pages, since each page costs a round trip. */
+function nextPageSize(items: readonly KubeObject[]): number {
+  const sample = items.slice(-20);
+  const fitting = Math.floor((pageBytes * sample.length) / JSON.stringify(sample).length);
+  return Math.min(10 * pageSize, Math.max(pageSize, fitting));
+}
 
 /** Sends no resourceVersion, so the answer is current and never a cache's stale one. */
 async function readPage(cluster: Cluster, scope: Scope, query: object, options: ReadOptions): Promise<Page> {
@@ -58,6 +66,7 @@ export async function list(cluster: Cluster, scope: Scope, options: ReadOptions 
       for (const item of page.items ?? []) items.push(Object.assign(item, head));
       next = page.metadata?.continue;
       if (!next) return { items, version: page.metadata?.resourceVersion ?? '' };
+      limit = nextPageSize(items);
     } catch (error) {
       if (!next || !isUnknownVersion(error)) throw error;
       // Paging outlasted its snapshot and might again, so take everything at once.
