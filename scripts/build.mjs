@@ -1,6 +1,6 @@
 // Builds the CLI and the library. With --package, also what else is shipped: types, schema and licence notices.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './run.mjs';
@@ -8,7 +8,19 @@ import { root } from './run.mjs';
 process.chdir(root);
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
+// `z` as one object holds all of zod, with its messages in fifty languages. As a namespace, only what is used stays.
+const leanZod = {
+  name: 'lean-zod',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+      loader: 'ts',
+    }));
+  },
+};
+
 const common = {
+  plugins: [leanZod],
   absWorkingDir: root,
   bundle: true,
   platform: 'node',
@@ -58,16 +70,15 @@ require(${JSON.stringify(waits)}.includes(process.argv[2]) ? './waits.js' : './m
 `;
 
 rmSync('dist', { recursive: true, force: true });
-const hasLibrary = existsSync('src/index.ts');
 const bundles = await Promise.all([
   build({ ...cli, outfile: 'dist/cli/main.js' }),
   build({ ...cli, outfile: 'dist/cli/waits.js', plugins: [onlyWaits] }),
-  ...(hasLibrary ? [build(library)] : []),
+  build(library),
 ]);
 writeFileSync('dist/cli/kubestep.js', launcher, { mode: 0o755 });
 writeFileSync('dist/cli/package.json', '{"type": "commonjs"}\n');
 
-if (process.argv.includes('--package') && hasLibrary) {
+if (process.argv.includes('--package')) {
   const [{ buildTypes }, { noticesFor }] = await Promise.all([import('./types.mjs'), import('./notices.mjs')]);
   buildTypes('dist/library/index.d.ts');
   writeFileSync('dist/workflow.schema.json', execFileSync(process.execPath, ['dist/cli/kubestep.js', 'schema']));

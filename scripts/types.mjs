@@ -24,11 +24,16 @@ export function buildTypes(file) {
 
 function emitDeclarations(folder) {
   const compilerOptions = {
+    // Without the DOM's, tsc has no name for an AbortSignal that it inferred from Node's types.
+    lib: ['es2023', 'dom', 'dom.iterable'],
+    noCheck: true,
     noEmit: false,
     declaration: true,
     emitDeclarationOnly: true,
     rootDir: '../..',
     outDir: '.',
+    // What is reached through node_modules counts as a library, and gets no declarations.
+    paths: { '@kubestep/*': ['../../packages/*/src/index.ts'] },
   };
   const project = { extends: '../../tsconfig.base.json', compilerOptions, files: ['../../src/index.ts'] };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(project));

@@ -1,0 +1,3 @@
+# The image that you built from kubestep's Dockerfile.
+kubestepImage: kubestep:0.1.0
+version: v1

@@ -1,0 +1,77 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { shellWord } from '@kubestep/engine';
+import { KubestepError, messageOf } from '@kubestep/errors';
+import type { Command } from 'commander';
+import { dnsLabel } from '../dns-label.ts';
+import { printable } from '../printable.ts';
+
+const starter = (name: string): string => `\
+# For completion in your editor, run "kubestep schema > kubestep.schema.json" and make this the first line:
+#   # yaml-language-server: $schema=kubestep.schema.json
+version: 1
+name: ${JSON.stringify(name)} # the history and the lock go by this name
+
+# Give these with --set version=v2. One with no default is required.
+params:
+  version: {default: v1, description: The release to migrate to}
+  tenants: {type: list, default: [eu, us]}
+
+defaults:
+  timeout: 10m # for each attempt of each step
+  job:
+    image: busybox:1.35
+    # Or borrow the image, env, volumes and service account of your app:
+    # from: deployment/my-app
+
+# Each step waits for the one above, unless "needs" says otherwise.
+steps:
+  - id: count
+    job: # a Kubernetes Job, or with --local a process on this machine
+      script: |
+        echo "counting the rows"
+        echo "rows=42" >>"$KUBESTEP_OUTPUT"
+
+  - id: migrate
+    once: \${{ params.version }} # later runs with this version skip it
+    job:
+      env: # values reach a script through env
+        VERSION: \${{ params.version }}
+      script: echo "migrating to $VERSION"
+    undo: # runs if a later step fails
+      job:
+        script: echo "rolling back"
+
+  - id: backfill
+    forEach: \${{ params.tenants }}
+    maxParallel: 2
+    retry: {attempts: 3, delay: 5s}
+    job:
+      env:
+        TENANT: \${{ item }}
+        ROWS: \${{ steps.count.outputs.rows }}
+      script: echo "filling $ROWS rows for $TENANT"
+`;
+
+export function define(command: Command): void {
+  command.argument('[file]', 'where to write it', 'kubestep.yaml').action(init);
+}
+
+function init(file: string): void {
+  const stem = basename(file).replace(/\.ya?ml$/, '');
+  const name = dnsLabel(stem === 'kubestep' ? basename(dirname(resolve(file))) : stem, 40) || 'migration';
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, starter(name), { flag: 'wx' });
+  } catch (cause) {
+    const { code, syscall } = cause as NodeJS.ErrnoException;
+    if (code !== 'EEXIST' || syscall !== 'open')
+      throw new KubestepError('invalid', `cannot write ${file}: ${messageOf(cause)}`);
+    throw new KubestepError('invalid', `${file} already exists, and was left as it is.`, {
+      details: ['Name another file: kubestep init FILE'],
+    });
+  }
+  const word = shellWord(file);
+  const moves = [`on this machine:  kubestep run ${word} --local`, `on your cluster:  kubestep run ${word}`];
+  process.stdout.write(printable(`Wrote ${file}. Run it\n  ${moves.join('\n  ')}\n`));
+}

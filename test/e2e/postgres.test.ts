@@ -1,0 +1,157 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { kubectl, sandbox, testCluster } from '../support/cluster.ts';
+import { folder } from '../support/folder.ts';
+import { postgresImage } from '../support/images.ts';
+import { eventsOf, root } from '../support/process.ts';
+
+/** A namespace in which the demo database, and perhaps the app, is running. */
+async function demo(context, { app = false } = {}) {
+  const [box] = await Promise.all([sandbox(context), postgresImage()]);
+  const setup = await box.kubestep(['run', 'workflows/postgres/setup.yaml', '--set', `app=${app}`]);
+  expect(setup.code, setup.output).toBe(0);
+  const sql = async (query) => (await box.kubectl(['exec', 'deploy/orders-db', '--', 'psql', '-Atc', query])).trim();
+  return { ...box, sql };
+}
+
+/** The test cluster has no storage class, so the claim for backups gets a folder of this machine. */
+async function backupFolder(context, { namespace, create }) {
+  const path = folder(context);
+  context.onTestFinished(() => kubectl(['delete', 'persistentvolume', namespace, '--wait=false']));
+  await create({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: namespace },
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '100Mi' },
+      claimRef: { namespace, name: 'orders-backups' },
+      hostPath: { path },
+    },
+  });
+  return path;
+}
+
+/** A kubeconfig whose user has the Role that `kubestep rbac` prints for this file, and no other. */
+async function leastRights(context, box, file) {
+  const printed = await box.kubestep(['rbac', file]);
+  expect(printed.code, printed.output).toBe(0);
+  await box.kubectl(['create', '-f', '-'], printed.stdout);
+  const [role] = (await box.get('roles')).items;
+  await box.kubectl(['create', 'serviceaccount', 'least']);
+  await box.kubectl([
+    'create',
+    'rolebinding',
+    'least',
+    '--role',
+    role.metadata.name,
+    `--serviceaccount=${box.namespace}:least`,
+  ]);
+  const config = JSON.parse(await kubectl(['config', 'view', '--flatten', '--minify', '-o', 'json']));
+  config.users[0].user = { token: (await box.kubectl(['create', 'token', 'least'])).trim() };
+  return join(folder(context, { kubeconfig: JSON.stringify(config) }), 'kubeconfig');
+}
+
+const startedIn = (run) =>
+  eventsOf(run)
+    .filter((event) => event.type === 'step-started')
+    .map((event) => event.item ?? event.step);
+const columns =
+  "SELECT string_agg(column_name, ' ' ORDER BY column_name) FROM information_schema.columns WHERE table_name = 'orders'";
+
+describe.skipIf(!testCluster.own).concurrent('the PostgreSQL examples', () => {
+  test('a migration is backed up, backfilled side by side and verified', async (context) => {
+    const box = await demo(context);
+    const backups = await backupFolder(context, box);
+    const run = await box.kubestep(['run', 'workflows/postgres/migrate.yaml', '--output', 'json']);
+    expect(run.code, run.output).toBe(0);
+
+    expect(await box.sql("SELECT count(*) FROM orders WHERE email_domain = 'shop' || id % 5 || '.example'")).toBe(
+      '1000',
+    );
+    const { result } = eventsOf(run).at(-1);
+    const steps = Object.fromEntries(result.steps.map((step) => [step.step, step]));
+    expect(steps.backup.outputs).toEqual({ rows: '1000' });
+    expect(Date.parse(steps['backfill-us'].startedAt)).toBeLessThan(Date.parse(steps['backfill-eu'].finishedAt));
+    expect(run.stdout).toContain('1000 of 1000 orders have a domain');
+    expect(readdirSync(backups)).toEqual([`${result.id}.dump`]);
+    expect(readFileSync(join(backups, `${result.id}.dump`), 'latin1')).toMatch(/^PGDMP.*CREATE TABLE public\.orders/s);
+  });
+
+  test("a broken migration gives PostgreSQL's own words and exit 1, and nothing after it runs", async (context) => {
+    const box = await demo(context);
+    await backupFolder(context, box);
+    const broken = readFileSync(`${root}workflows/postgres/migrate.yaml`, 'utf8').replace(
+      'TABLE orders',
+      'TABLE ordres',
+    );
+    const run = await box.kubestep(['run', 'broken.yaml'], { cwd: folder(context, { 'broken.yaml': broken }) });
+
+    expect(run.code, run.output).toBe(1);
+    const failure = run.stdout.slice(run.stdout.lastIndexOf('✖ migrate failed after'));
+    expect(failure).toMatch(/exit\w* (with )?(code )?3/);
+    expect(failure).toContain(`Job ${box.namespace}/`);
+    expect(failure).toContain('relation "ordres" does not exist');
+    expect(failure).toMatch(/kubestep run broken\.yaml .*--retry-failed/);
+    expect(run.stdout).toMatch(/backfill-eu .* not started/);
+    expect(await box.sql(columns)).toBe('amount email id region');
+  });
+
+  test('expand, backfill, roll out and contract, under the Role that rbac printed', async (context) => {
+    const file = 'workflows/postgres/expand-contract.yaml';
+    const box = await demo(context, { app: true });
+    const env = { KUBECONFIG: await leastRights(context, box, file) };
+    const run = await box.kubestep(['run', file, '--output', 'json'], { env });
+    expect(run.code, run.output).toBe(0);
+    expect(eventsOf(run).filter((event) => event.warning)).toEqual([]);
+    expect(eventsOf(run)).toContainEqual(expect.objectContaining({ type: 'log', item: 'eu', text: 'UPDATE 500' }));
+
+    expect(await box.sql(columns)).toBe('amount_cents email id region');
+    expect(await box.sql('SELECT count(*) FROM orders WHERE amount_cents = id * 25')).toBe('1000');
+    const app = await box.get('deployment/orders');
+    expect(app.spec.template.spec.containers[0].env).toEqual([{ name: 'READS', value: 'amount_cents' }]);
+    expect(app.status).toMatchObject({ updatedReplicas: 2, readyReplicas: 2 });
+
+    const again = await box.kubestep(['run', file, '--output', 'json'], { env });
+    expect(again.code, again.output).toBe(0);
+    expect(startedIn(again).filter((name) => name !== 'backfill')).toEqual(['roll-out']);
+    const beyond = await box.kubestep(['wait', 'secret/orders-db', '--for=create'], { env });
+    expect(beyond.code, beyond.output).toBe(5);
+  });
+
+  test('one tenant fails, and --retry-failed migrates that one alone', async (context) => {
+    const box = await demo(context);
+    const command = ['run', 'workflows/postgres/per-tenant.yaml'];
+    const migrated = () =>
+      box.sql(
+        "SELECT string_agg(table_schema, ' ' ORDER BY table_schema) FROM information_schema.table_constraints WHERE constraint_name = 'one_number'",
+      );
+    const first = await box.kubestep(command);
+    expect(first.code, first.output).toBe(1);
+    expect(first.stdout).toMatch(/✖ migrate\[tenant_globex\] failed after[^✖]*Key \(number\)=\(G-1\) is duplicated/);
+    expect(await migrated()).toBe('tenant_acme tenant_initech');
+
+    await box.sql("UPDATE tenant_globex.invoices SET number = 'G-2' WHERE id = 2");
+    const second = await box.kubestep([...command, '--retry-failed', '--output', 'json']);
+    expect(second.code, second.output).toBe(0);
+    expect(startedIn(second)).toEqual(['migrate', 'tenant_globex']);
+    expect(await migrated()).toBe('tenant_acme tenant_globex tenant_initech');
+  });
+
+  test('a maintenance window that fails leaves the data and the replica count as they were', async (context) => {
+    const box = await demo(context, { app: true });
+    await box.kubectl(['scale', 'deployment/orders', '--replicas=1']);
+    const data = () =>
+      box.sql("SELECT md5(string_agg(orders::text, ',' ORDER BY id)), to_regclass('amounts_before') FROM orders");
+    const before = await data();
+    const run = await box.kubestep(['run', 'workflows/postgres/maintenance-window.yaml', '--set', 'rate=110']);
+
+    expect(run.code, run.output).toBe(1);
+    expect(run.stdout).toContain('check | 964 amounts are above 1000');
+    expect(run.stdout).toContain('Undone: convert');
+    expect(run.stdout).toContain('Cleaned up: pause');
+    expect(await data()).toBe(before);
+    expect(await box.get('deployment/orders')).toMatchObject({ spec: { replicas: 1 }, status: { readyReplicas: 1 } });
+  });
+});

@@ -1,0 +1,62 @@
+import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { folder } from '../support/folder.ts';
+import { kubestep } from '../support/process.ts';
+
+const job = (keys = '') => `steps: [{id: a, job: {image: busybox, script: "true", ${keys}}}]`;
+
+async function manifest(context, body, { files = {}, flags = ['-n', 'shop'], env } = {}) {
+  const cwd = folder(context, { 'flow.yaml': `version: 1\nname: flow\n${body}\n`, ...files });
+  const printed = await kubestep(['manifest', 'flow.yaml', '--image', 'kubestep', ...flags], { cwd, env });
+  const objects = parseAllDocuments(printed.stdout, { schema: 'yaml-1.1' }).map((document) => document.toJS());
+  return { ...printed, objects, job: objects.at(-1) };
+}
+
+test('the same run id gives the same manifest, and no run id or a retry gives a new Job', async (context) => {
+  const jobOf = async (...flags) => (await manifest(context, job(), { flags: ['-n', 'no', ...flags] })).job;
+  const named = await jobOf('--run-id=1');
+  expect(named.metadata.namespace).toBe('no');
+  expect(await jobOf('--run-id=1')).toEqual(named);
+  const others = await Promise.all([jobOf(), jobOf(), jobOf('--run-id=1', '--retry-failed')]);
+  expect(new Set([named, ...others].map(({ metadata }) => metadata.name)).size).toBe(4);
+});
+
+test('a secret from a values file or the environment is left out, and other params go in', async (context) => {
+  const params = 'params: {a: {secret: true}, b: {secret: true, env: B}, c: {env: C}}';
+  const { output, objects } = await manifest(context, `${params}\n${job()}`, {
+    files: { 'values.yaml': 'a: hidden-a' },
+    flags: ['-n', 'shop', '--values', 'values.yaml'],
+    env: { B: 'hidden-b', C: '1.10' },
+  });
+  expect(output).not.toContain('hidden');
+  expect(output).toContain('Create the Secret shop/flow-runner with the keys: a, b');
+  expect(Object.values(objects.at(-2).data)).toContain('{"c":"1.10"}');
+});
+
+test('rights in another namespace get a Role and a binding there', async (context) => {
+  const { objects } = await manifest(context, 'steps: [{id: a, wait: {resource: deployment/db, namespace: data}}]');
+  expect(objects.filter(({ metadata }) => metadata.namespace === 'data')).toMatchObject([
+    { kind: 'Role', metadata: { name: 'flow-runner-shop' } },
+    { roleRef: { name: 'flow-runner-shop' }, subjects: [{ name: 'flow-runner', namespace: 'shop' }] },
+  ]);
+});
+
+test("a plugin's own imports are named as missing", async (context) => {
+  const files = { 'plugin.mjs': "export { default } from './part.mjs';", 'part.mjs': "export default { name: 'p' };" };
+  const { code, stderr } = await manifest(context, `plugins: [./plugin.mjs]\n${job()}`, { files });
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/The image must hold the rest.*part\.mjs/s);
+});
+
+test.for([
+  ['a missing param', `params: {image: {}}\n${job()}`, {}, 'param "image" is required'],
+  ['a secret with a default', `params: {a: {secret: true, default: hidden}}\n${job()}`, {}, 'has a default'],
+  ['an absolute path', job('files: {/a: /etc/hosts}'), {}, 'will not have /etc/hosts'],
+  ['too much', job('files: {/a: ./big}'), { files: { big: 'x'.repeat(1_100_000) } }, 'ConfigMap holds 1 MiB'],
+  ['no namespace', job(), { flags: [] }, 'Give it with -n'],
+])('%s is refused', async ([, body, settings, message], context) => {
+  const { code, stdout, stderr } = await manifest(context, body, settings);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
+  expect(stderr).toContain(message);
+  expect(stderr).not.toContain('hidden');
+});

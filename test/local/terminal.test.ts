@@ -1,0 +1,75 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { folder } from '../support/folder.ts';
+import { cliPath } from '../support/process.ts';
+import { condaPackageOrSkip, onPath } from '../support/programs.ts';
+
+const workflow = String.raw`
+version: 1
+name: view
+steps:
+  - id: noisy
+    exec:
+      script: |
+        echo first
+        printf '\033[2J\033[H\033[?1049h\033[?25l\033]0;taken\007second\n'
+  - id: each
+    forEach: [eu, us]
+    exec:
+      env:
+        ITEM: ${'${{ item }}'}
+      script: until [ -e "$ITEM" ]; do sleep 0.1; done; echo "did $ITEM"
+  - id: last
+    exec: {script: 'true'}
+`;
+
+/** Runs the workflow in a real terminal. `screen` includes what has scrolled off the top. */
+function terminal(context, columns) {
+  const program = onPath('tmux') ? 'tmux' : `${condaPackageOrSkip(context, 'tmux')}/bin/tmux`;
+  const cwd = folder(context, { 'view.yaml': workflow });
+  const options = { cwd, encoding: 'utf8', env: { ...process.env, CI: '', LC_ALL: 'C.UTF-8' } };
+  const tmux = (...args) => execFileSync(program, ['-u', '-f', '/dev/null', '-S', 'tmux.socket', ...args], options);
+  const script = 'trap : INT; "$0" "$1" run view.yaml --local; echo "exit $?"; read _';
+  tmux('new-session', '-d', '-x', String(columns), '-y', '20', 'sh', '-c', script, process.execPath, cliPath);
+  context.onTestFinished(() => void tmux('kill-server'));
+  const screen = () => tmux('capture-pane', '-p', '-S', '-');
+  const showing = (pattern) =>
+    vi.waitFor(
+      () => {
+        const text = screen();
+        expect(text).toMatch(pattern);
+        return text;
+      },
+      { timeout: 120_000, interval: 100 },
+    );
+  return { tmux, showing, release: (item) => writeFileSync(join(cwd, item), '') };
+}
+
+const count = (text, pattern) => text.match(pattern).length;
+
+test('logs scroll above a live list, which a resize does not tear, and a timeline takes its place', async (context) => {
+  const { tmux, showing, release } = terminal(context, 90);
+  release('eu');
+  const during = await showing(/each +\S+ +█+░+ 1\/2\n. +each\[us\].*\n· last/);
+  expect(during).toMatch(/noisy \| first\nnoisy \| second\neach\[eu\] \| did eu\n\n✔ noisy/);
+  expect(tmux('display', '-p', '#{alternate_on} #{cursor_flag} #{pane_title}')).toMatch(/^0 1 (?!taken)/);
+
+  tmux('resize-window', '-x', '36');
+  await showing(/ █{3}░{4} 1\/2\n/);
+  release('us');
+  const after = await showing(/exit 0/);
+  expect(count(after, /^✔ noisy/gm)).toBe(1);
+  expect(after).toMatch(/^✔ last +\S+ +·*█+$/m);
+  expect(after).not.toMatch(/░|· last/);
+});
+
+test('Ctrl-C leaves one list, and the prompt below it', async (context) => {
+  const { tmux, showing } = terminal(context, 90);
+  await showing(/each\[eu\]/);
+  tmux('send-keys', 'C-c');
+  const after = await showing(/exit 130\s*$/);
+  expect(count(after, /^✔ noisy/gm)).toBe(1);
+  expect(after).not.toContain('░');
+});

@@ -1,0 +1,3 @@
+ALTER TABLE orders ALTER COLUMN amount_cents SET NOT NULL;
+DROP FUNCTION sync_amount CASCADE;
+ALTER TABLE orders DROP COLUMN amount;
