@@ -53,6 +53,18 @@ test.concurrent('a Job without the shared label is not taken for deleted', async
 });
 
 describe.skipIf(!testCluster.own)('through the relay', () => {
+  test.concurrent('an outcome is not shown beside pods from before it', async (context) => {
+    const { namespace, create, kubectl } = await sandbox(context);
+    const relay = await startRelay(context);
+    relay.inject(({ watch, path }) => watch && path.endsWith('/pods'), 'stall', Infinity);
+    await create(job('ahead', 'true', { spec: { suspend: true } }));
+    const views = record(context, observeJob(connect({ kubeconfig: relay.kubeconfig }), { namespace, name: 'ahead' }));
+    await views.until(Boolean);
+    await kubectl(['patch', 'job', 'ahead', '-p', '{"spec":{"suspend":false}}']);
+    const { pods } = await views.until((view) => jobOutcome(view.job));
+    expect(pods.map(({ status }) => status.phase)).toEqual(['Succeeded']);
+  });
+
   test.concurrent('draining logs leaves a warm socket for the next write', async (context) => {
     const { namespace, create } = await sandbox(context);
     const relay = await startRelay(context);

@@ -25,6 +25,7 @@ import { labelMatcher, selectorText } from '../resources/label-selector.ts';
 import { observe, tellsState, type Update } from '../watch/observe.ts';
 import type { Query } from '../watch/route.ts';
 import { isBeingSetUp, livePods } from './diagnose.ts';
+import { hasStopped } from './disruption.ts';
 import { jobOutcome } from './job-status.ts';
 import { type JobView, PodHistory } from './job-view.ts';
 
@@ -41,12 +42,18 @@ export type JobState = Pick<JobView, 'job' | 'deleted'>;
 
 // Most Jobs have a running pod by then, and so never need their events.
 const eventsAfter = 1500;
+// A healthy watch of the pods is never this far behind that of their Job.
+const podsLagLimit = 250;
 
 const evictionsIn = (namespace: string): Query => ({ resource: events, namespace, fieldSelector: 'reason=Evicted' });
 
 /** Emits undefined, and nothing more, if the objects may not be read. */
-const ifAllowed = <T extends KubeObject>(cluster: Cluster, query: Query): Observable<Update<T> | undefined> =>
-  observe<T>(cluster, query).pipe(
+const ifAllowed = <T extends KubeObject>(
+  cluster: Cluster,
+  query: Query,
+  reread?: Observable<unknown>,
+): Observable<Update<T> | undefined> =>
+  observe<T>(cluster, query, reread).pipe(
     filter(tellsState),
     catchError((error: unknown) => (isForbidden(error) ? of(undefined) : throwError(() => error))),
   );
@@ -109,13 +116,18 @@ function needsEvents({ job, deleted, pods: all }: JobView): string | undefined {
   return active || done >= (job.spec.completions ?? 1) ? undefined : job.metadata.uid;
 }
 
+const hasOutcome = (state: JobState | undefined): boolean => Boolean(state?.job && jobOutcome(state.job));
+
 /** Adds the pods and the events to a Job that the caller already follows. */
 export function viewsOf(cluster: Cluster, target: JobTarget, states: Observable<JobState>): Observable<JobView> {
   return new Observable<JobView>((subscriber) => {
     const { namespace } = target;
     const history = new PodHistory();
     const subjects = new Subject<string | undefined>();
+    const lagging = new Subject<boolean>();
     let state: JobState | undefined;
+    let shown: JobState | undefined;
+    let readSinceOutcome = false;
     let podWatch: 'unstarted' | 'reading' | 'visible' | 'refused' = 'unstarted';
     let evictions: KubeEvent[] | undefined;
     let notes: KubeEvent[] = [];
@@ -123,8 +135,14 @@ export function viewsOf(cluster: Cluster, target: JobTarget, states: Observable<
 
     const emit = (): void => {
       if (!state || !evictions || podWatch === 'reading') return;
+      // An outcome is held back until the pods have caught up with it, since they may show that it is false.
+      const seen = [...history.pods, ...history.gonePods];
+      const podsEnded = seen.length > 0 && history.pods.every(hasStopped);
+      const lags = podWatch === 'visible' && hasOutcome(state) && !readSinceOutcome && !podsEnded;
+      shown = lags && shown ? shown : state;
+      lagging.next(lags);
       const view: JobView = {
-        ...state,
+        ...shown,
         pods: history.pods,
         gonePods: history.gonePods,
         disruption: history.disruption(evictions),
@@ -168,12 +186,17 @@ export function viewsOf(cluster: Cluster, target: JobTarget, states: Observable<
       evictions = [...(update?.objects.values() ?? [])];
       eventsVisible = update !== undefined;
     });
+    const reread = lagging.pipe(
+      distinctUntilChanged(),
+      switchMap((lags) => (lags ? timer(podsLagLimit) : EMPTY)),
+    );
     follow(states, (latest) => {
       state = latest;
       const uid = target.uid ?? latest.job?.metadata.uid;
       if (podWatch !== 'unstarted' || uid === undefined) return;
       podWatch = 'reading';
-      follow(ifAllowed<Pod>(cluster, podsOfJob(target, uid, latest.job)), (update) => {
+      follow(ifAllowed<Pod>(cluster, podsOfJob(target, uid, latest.job), reread), (update) => {
+        readSinceOutcome ||= update?.type === 'listed' && hasOutcome(state);
         podWatch = update ? 'visible' : 'refused';
         history.apply(update?.changes ?? []);
       });
