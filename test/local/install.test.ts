@@ -2,10 +2,13 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } fr
 import { tmpdir } from 'node:os';
 import { basename, delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { folder } from '../support/folder.ts';
 import { root, start } from '../support/process.ts';
 import { condaPackageOrSkip } from '../support/programs.ts';
+
+// An install from git fetches the whole toolchain and builds twice, beside every other test.
+vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 });
 
 const { version, devDependencies } = JSON.parse(readFileSync(`${root}package.json`, 'utf8'));
 const nodes = ['nodejs=20', 'nodejs=24'];

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folder } from '../support/folder.ts';
-import { cliPath, kubestep, start, startKubestep } from '../support/process.ts';
+import { cliPath, eventsOf, kubestep, start, startKubestep } from '../support/process.ts';
 
 const workflow = (steps, more = {}) => JSON.stringify({ version: 1, name: 'edges', ...more, steps }, null, 2);
 const step = (id, script) => ({ id, exec: { script } });
@@ -53,6 +53,28 @@ test('all output is written, and the process exits although a plugin left a time
   expect(code).toBe(0);
   expect(stdout.match(/^a \| \d+$/gm)).toHaveLength(50_000);
   expect(stdout).toMatch(/succeeded in \S+\n$/);
+});
+
+test("with --output json, a plugin's console.log goes to stderr", async (context) => {
+  const cwd = folder(context, {
+    'flow.json': workflow([step('a', 'true')], { plugins: ['./chatty.mjs'] }),
+    'chatty.mjs': "export default { name: 'chatty', onEvent: (event) => console.log('saw', event.type) };",
+  });
+  const result = await kubestep([...run, '--output', 'json'], { cwd });
+  expect(eventsOf(result).at(-1).result.status).toBe('succeeded');
+  expect(result.stderr).toContain('saw step-finished');
+});
+
+test("an error in a plugin's own timer names its file and the way on", async (context) => {
+  const cwd = folder(context, {
+    'flow.json': workflow([{ id: 'a', stray: {} }], { plugins: ['./stray.mjs'] }),
+    'stray.mjs': `
+      const run = () => new Promise(() => setTimeout(() => { throw new Error('late\\n::error::x'); }));
+      export default { name: 'stray', steps: { stray: { run } } };`,
+  });
+  const { code, stderr } = await kubestep(run, { cwd });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/Error: late\n\\::error::x\n.*stray\.mjs.*the same command carries it on/s);
 });
 
 test.runIf(process.platform === 'linux')('output that a full disk refused is no success', async () => {

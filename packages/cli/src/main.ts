@@ -47,6 +47,11 @@ const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((r
 async function main(): Promise<void> {
   let command: string | undefined;
   let unwritten: Error | undefined;
+  process.on('uncaughtException', (error) => {
+    const code = explain(error);
+    if (command === 'run') complain('If a run was under way, the same command carries it on.');
+    process.exit(code);
+  });
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') unwritten ??= error;

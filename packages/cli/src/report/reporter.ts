@@ -1,3 +1,4 @@
+import { Console } from 'node:console';
 import { appendFileSync } from 'node:fs';
 import type { RunEvent, RunResult } from '@kubestep/engine';
 import { type KubestepError, messageOf } from '@kubestep/errors';
@@ -35,6 +36,8 @@ export function createReporter(flags: ReportFlags, { hints, host = process }: Re
   const board = new Board();
   const [out, err] = [new Sink(host.stdout), new Sink(host.stderr)];
   const json = flags.output === 'json';
+  // A plugin's console.log must not land among the events.
+  if (json && host === process) globalThis.console = new Console(process.stderr);
   const prose = json ? err : out;
   const look = lookOf(prose.stream, env);
   const onGitHub = env.GITHUB_ACTIONS === 'true';
