@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { folder } from '../support/folder.ts';
+import { condaPackage } from '../support/programs.ts';
+import { startRelay } from '../support/relay.ts';
+import { cli, inNamespace, jobOf, measure, peakWatches, program } from './lab.ts';
+import { inTurns, row, time } from './table.ts';
+
+const numbers = (length) => Array.from({ length }, (_, number) => number);
+const workflow = (steps, more) => JSON.stringify({ version: 1, name: 'bench', steps, ...more });
+const trivial = (more) => ({ image: 'busybox:1.35', script: 'true', ...more });
+const run = (file, options) => inNamespace((namespace) => measure(cli('run', file, '-n', namespace), options));
+
+test('10 Jobs in a row', async (context) => {
+  const hook = (n) =>
+    jobOf(`hook-${n}`, { annotations: { 'helm.sh/hook': 'pre-install', 'helm.sh/hook-weight': `${n}` } });
+  const path = folder(context, {
+    'exit.json': workflow(numbers(10).map((n) => ({ id: `s${n}`, job: trivial() }))),
+    'complete.json': workflow(numbers(10).map((n) => ({ id: `s${n}`, job: trivial({ doneOn: 'complete' }) }))),
+    'chart/Chart.yaml': 'apiVersion: v2\nname: bench\nversion: 1.0.0\n',
+    ...Object.fromEntries(numbers(10).map((n) => [`chart/templates/hook-${n}.yaml`, JSON.stringify(hook(n))])),
+  });
+  const helmPath = `${condaPackage('kubernetes-helm')}/bin/helm`;
+  const version = (await measure([helmPath, 'version', '--template', '{{.Version}}'])).stdout;
+  const { exit, complete, helm } = await inTurns({
+    exit: () => run(`${path}/exit.json`),
+    complete: () => run(`${path}/complete.json`),
+    helm: () => inNamespace((namespace) => measure([helmPath, 'install', 'bench', `${path}/chart`, '-n', namespace])),
+  });
+  const peer = `Helm ${version} hooks ${time(helm.ms)}`;
+  row('10 `script` Jobs in a row', time(exit.ms), peer, exit.ms / helm.ms, 0.42);
+  row('The same with `doneOn: complete`', time(complete.ms), peer, complete.ms / helm.ms, 1.05);
+});
+
+test('100 Jobs at once', async (context) => {
+  const all = (count) =>
+    workflow([{ id: 'all', forEach: numbers(count), maxParallel: count, job: trivial({ doneOn: 'complete' }) }]);
+  const path = folder(context, { '100.json': all(100), '10.json': all(10) });
+  const { ours, bare } = await inTurns({
+    ours: () => run(`${path}/100.json`),
+    bare: () =>
+      inNamespace((namespace) => measure(program('bare-jobs', namespace, '100', JSON.stringify(jobOf('job'))))),
+  });
+  row('100 Jobs at once, `doneOn: complete`', time(ours.ms), `a bare client ${time(bare.ms)}`, ours.ms / bare.ms, 1.15);
+  const watchesFor = async (count) => {
+    const relay = await startRelay(context);
+    const peak = peakWatches(relay);
+    await run(`${path}/${count}.json`, { kubeconfig: relay.kubeconfig });
+    return peak();
+  };
+  const [few, many] = [await watchesFor(10), await watchesFor(100)];
+  row('… most watches open at once', `${many}`, `${few} for 10 Jobs`, many, 8);
+});
+
+test('1,000 steps that do nothing', async (context) => {
+  const idle = (count) =>
+    workflow(
+      numbers(count).map((n) => ({ id: `s${n}`, nothing: {} })),
+      { plugins: ['./nothing.mjs'] },
+    );
+  const path = folder(context, {
+    'nothing.mjs': 'export default { name: "nothing", steps: { nothing: { run: async () => ({ done: true }) } } };',
+    '100.json': idle(100),
+    '1000.json': idle(1000),
+  });
+  const { few, many } = await inTurns({ few: () => run(`${path}/100.json`), many: () => run(`${path}/1000.json`) });
+  row('1,000 steps that do nothing', time(many.ms), `100 steps ${time(few.ms)}`, many.ms / few.ms, 12);
+  const kibFor = async (count) => {
+    const relay = await startRelay(context);
+    const { stdout } = await run(`${path}/${count}.json`, { kubeconfig: relay.kubeconfig });
+    expect(stdout).toContain(`s${count - 1} succeeded`);
+    return relay.requests.reduce((sum, { bytes }) => sum + bytes, 0) / 1024;
+  };
+  const [less, more] = [await kibFor(100), await kibFor(1000)];
+  row('… bytes written to the store', `${Math.round(more)} KiB`, `100 steps ${Math.round(less)} KiB`, more / less, 12);
+});
