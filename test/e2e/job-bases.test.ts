@@ -106,6 +106,36 @@ describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () =>
     context.expect([code, box.lines()]).toEqual([1, ['try', 'proxy down', 'try', 'proxy down']]);
   });
 
+  test('a sidecar that cannot start does not kill work that has begun', async (context) => {
+    const box = await witnessed(context);
+    const jobSpec = { template: { spec: { containers: [{ name: 'proxy', image: 'test.invalid/none:1' }] } } };
+    const running = box.start([
+      'run',
+      box.workflow({ steps: [{ id: 'a', job: { script: held('go'), startTimeout: '1ms', jobSpec } }] }),
+    ]);
+    await running.printed('test.invalid/none:1');
+    box.open('go');
+    context.expect((await running.done).code).toBe(0);
+  });
+
+  test('a command that has exited 0 counts as done, even if a cancel comes before its Job says so', async (context) => {
+    const box = await witnessed(context);
+    // No controller manages this Job, so it never gets a condition. The test makes its pod.
+    const job = { command: ['sh', '-c', note('ran')], jobSpec: { managedBy: 'test.invalid/nobody' } };
+    const running = box.start(['run', box.workflow({ steps: [{ id: 'a', job }] }), '--on-interrupt', 'cancel']);
+    await box.kubestep(['wait', 'jobs', '--all', '--for', 'jsonpath=.spec.suspend=false', '--timeout', '2m']);
+    const [{ spec }] = (await box.get('jobs')).items;
+    await box.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      ...spec.template,
+      metadata: { ...spec.template.metadata, name: 'own' },
+    });
+    await box.kubestep(['wait', 'pod/own', '--for', 'succeeded', '--timeout', '2m']);
+    running.child.kill('SIGTERM');
+    context.expect([(await running.done).code, box.lines()]).toEqual([0, ['ran']]);
+  });
+
   test('a Job that a queue manages keeps its suspend, and runs when the queue lets it', async (context) => {
     const box = await witnessed(context);
     const job = { script: note('ran'), labels: { 'kueue.x-k8s.io/queue-name': 'batch' }, jobSpec: { suspend: true } };

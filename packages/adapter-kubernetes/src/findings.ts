@@ -45,10 +45,11 @@ export function once<T>(context: CheckContext, question: string, ask: () => Prom
 }
 
 /** A check must not sit out an outage, or an admission webhook that is down. */
-export function checkingApi(cluster: Cluster, namespace: string, { signal }: CheckContext): Api {
-  const giveUpAt = Date.now() + 10_000;
+export function checkingApi(cluster: Cluster, namespace: string, { signal, notes }: CheckContext): Api {
+  const note = 'kubernetes patience ends';
   return new Api(cluster, namespace, signal, (error) => {
-    if (Date.now() > giveUpAt) throw error;
+    if (!notes.has(note)) notes.set(note, Date.now() + 10_000);
+    if (Date.now() > Number(notes.get(note))) throw error;
   });
 }
 

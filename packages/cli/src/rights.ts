@@ -34,7 +34,11 @@ export async function rbacObjects(workflow: PreparedWorkflow, namespace: string 
   const object = (kind: RoleObject['kind'], home: string | undefined, permissions: Permission[]): RoleObject => ({
     apiVersion: 'rbac.authorization.k8s.io/v1',
     kind,
-    metadata: { name, ...(home === undefined ? {} : { namespace: home }) },
+    // The first Role may be applied to a namespace that a step also names.
+    metadata: {
+      name: home === undefined || home === namespace ? name : `${name}-${home}`,
+      ...(home === undefined ? {} : { namespace: home }),
+    },
     rules: rulesFor(permissions),
   });
   const wide = needed.filter(({ clusterWide }) => clusterWide);

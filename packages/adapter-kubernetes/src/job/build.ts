@@ -20,6 +20,7 @@ import { jobName, type Terms } from './ticket.ts';
 /**
  * A shell as PID 1 ignores SIGTERM, and a script may answer it by exiting 0. This passes the signal to the script
  * and its children, lets them end, and exits 143. So exit 0 proves that the script ran to its end.
+ * An image may name another stop signal, as PostgreSQL's does.
  */
 const wrapper = `stop() {
   trap '' TERM
@@ -28,7 +29,7 @@ const wrapper = `stop() {
   while [ $$ = 1 ] && kill -0 -1 2>/dev/null; do sleep 0.1 || break; done
   exit 143
 }
-trap stop TERM
+trap stop TERM INT QUIT
 sh -e -c -- "$1" script &
 wait $!`;
 

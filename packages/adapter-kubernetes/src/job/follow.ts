@@ -2,9 +2,9 @@
 import type { Ending, StepContext } from '@kubestep/engine';
 import { formatDuration, KubestepError } from '@kubestep/errors';
 import { failIfStuck, type JobView, list } from '@kubestep/watch';
-import { Subscription } from 'rxjs';
+import { Subscription, takeWhile } from 'rxjs';
 import { type Api, builtin } from '../api.ts';
-import { allPods, exitOf, isOver, judge } from './judge.ts';
+import { allPods, exitOf, isOver, judge, workIsDone } from './judge.ts';
 import { endingOf, explain, type Final, type Scene } from './report.ts';
 import type { Ticket } from './ticket.ts';
 
@@ -18,7 +18,9 @@ export async function follow(api: Api, scene: Scene): Promise<Ending> {
   const cannotStart = new Promise<KubestepError>((resolve) => {
     const error = (cause: unknown): unknown =>
       cause instanceof KubestepError && cause.code === 'failed' && resolve(cause);
-    stuck.add(observer.views.pipe(failIfStuck(ticket.startTimeout)).subscribe({ error }));
+    // Once the step's own work has begun, a sidecar that cannot start is no reason to kill it.
+    const beforeStart = observer.views.pipe(takeWhile((view) => !(ticket.onePod && hasBegun(view, ticket))));
+    stuck.add(beforeStart.pipe(failIfStuck(ticket.startTimeout)).subscribe({ error }));
   });
   const decided = observer.until((view) => judge(view, ticket).state !== 'pending');
   decided.catch(() => {});
@@ -28,6 +30,13 @@ export async function follow(api: Api, scene: Scene): Promise<Ending> {
   if (first instanceof KubestepError) return (await remove(api, scene, first)) ?? { error: first };
   return conclude(api, scene);
 }
+
+const hasBegun = (view: JobView, { container }: Ticket): boolean =>
+  view.pods.some((pod) =>
+    pod.status?.containerStatuses?.some(
+      ({ name, state }) => name === container && (state?.running || state?.terminated),
+    ),
+  );
 
 /** For a Job that is no longer pending. */
 async function conclude(api: Api, scene: Scene): Promise<Ending> {
@@ -97,7 +106,10 @@ export async function stop(api: Api, scene: Scene): Promise<Ending | undefined> 
   const view = await observer.latest();
   const { state } = judge(view, ticket);
   const goesOn = state === 'pending' || (state === 'stopping' && !view.deleted && !view.disruption);
-  return goesOn ? remove(api, scene, undefined) : conclude(api, scene);
+  if (!goesOn) return conclude(api, scene);
+  if (!workIsDone(view)) return remove(api, scene, undefined);
+  await observer.drain();
+  return endingOf({ state: 'succeeded', by: 'exit' }, view, scene);
 }
 
 /** Deletes the Job, and waits until its pods are gone. Gives an ending only if that changes the step's outcome. */
@@ -111,11 +123,11 @@ export async function remove(api: Api, scene: Scene, why: KubestepError | undefi
     (await observer.until((latest) => isGone(latest) && latest, stopLimit(ticket))) ?? (await observer.latest());
   if (!isGone(view) && !(view.pods.length > 0 && view.pods.every(isOver))) return { error: notStopped(view, scene) };
   await observer.drain();
-  const [pod, earlier] = [allPods(view)[0], allPods(before)[0]];
-  if (!ticket.onePod || exitOf(pod, ticket.container)?.exitCode !== 0 || exitOf(earlier, ticket.container))
-    return undefined;
-  const verdict = judge(view, ticket);
-  if (verdict.state === 'succeeded') return endingOf({ state: 'succeeded', by: 'exit' }, view, scene);
+  if (judge(view, ticket).state === 'succeeded') return endingOf({ state: 'succeeded', by: 'exit' }, view, scene);
+  const zeroExits = (seen: JobView): number =>
+    allPods(seen).filter((pod) => exitOf(pod, ticket.container)?.exitCode === 0).length;
+  const mayBeDone = zeroExits(view) >= (view.job?.spec.completions ?? 1);
+  if (!mayBeDone || (zeroExits(view) === zeroExits(before) && !before.disruption)) return undefined;
   const message = `container "${ticket.container}" exited 0 while it was being stopped, so it may or may not have finished its work`;
   return { error: explain('lost', message, view, scene) };
 }

@@ -18,6 +18,13 @@ export function exitOf(pod: Pod | undefined, container: string | undefined) {
 
 export const isOver = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 
+/** Enough pods have exited 0 undisturbed, in every container. The Job's conditions take some seconds to say so. */
+export function workIsDone(view: JobView): boolean {
+  const isDone = (pod: Pod): boolean => pod.spec.containers.every(({ name }) => exitOf(pod, name)?.exitCode === 0);
+  const { completions, parallelism } = view.job?.spec ?? {};
+  return !view.disruption && allPods(view).filter(isDone).length >= Math.max(1, completions ?? parallelism ?? 1);
+}
+
 /** What the evidence so far says about the step. */
 export function judge(view: JobView, ticket: Ticket): Verdict {
   const { job, disruption } = view;
@@ -35,6 +42,9 @@ export function judge(view: JobView, ticket: Ticket): Verdict {
   if (outcome || removed) {
     if (!view.pods.every(isOver)) return { state: 'stopping' };
     if (outcome === 'succeeded') return judgeCompletion(view, ticket);
+    // A deadline or a deletion that came between the last exit and the Job's condition has taken nothing away.
+    if (workIsDone(view) && (!outcome || failureCondition(job as Job)?.reason === 'DeadlineExceeded'))
+      return { state: 'succeeded', by: 'exit' };
     if (outcome !== 'failed') return { state: 'lost', why: 'was deleted before its outcome was known' };
     // A sidecar can keep a Job alive until its deadline, long after the step's own work has ended.
     if (byExit && ticket.containers > 1 && pods.length === 0 && view.podsVisible) {

@@ -3,6 +3,7 @@ import { type PreparedWorkflow, type RunEvent, runPrepared, shellWord } from '@k
 import { KubestepError } from '@kubestep/errors';
 import { type Command, Option } from 'commander';
 import { catchError, Subject, tap, throwError } from 'rxjs';
+import { builtinPlugins } from '../plugins.ts';
 import { addReportFlags, createReporter, type ReportFlags } from '../report/index.ts';
 import {
   addPlaceFlags,
@@ -61,20 +62,30 @@ async function run(file: string, flags: Flags): Promise<void> {
     return workflow;
   };
   let started: Extract<RunEvent, { type: 'run-started' }> | undefined;
+  let wasStopped = false;
   const events = runPrepared(prepare, { ...flags, interrupts, backpressure: reporter.backpressure }).pipe(
     tap((event) => {
       if (event.type === 'run-started') started = event;
+      if (event.type === 'step-finished' && event.status === 'cancelled') wasStopped = true;
     }),
     catchError((error: unknown) => throwError(() => moves().placeError(error))),
   );
   const result = await report(reporter, events, () => new KubestepError('failed', `interrupted by ${received}`));
   if (!result && started) {
-    const work = flags.local ? 'Its processes were stopped.' : 'Its Jobs keep running.';
-    remark(
-      `Detached from run ${started.run.id}. ${work}`,
-      `  Carry on: ${again()}`,
-      moves().place(`  Or cancel it: kubestep cancel ${shellWord(started.run.name)}`),
-    );
+    const { id, name } = started.run;
+    // Only the file can load the plugins that know how to stop their steps.
+    const target = (workflow?.plugins.length ?? 0) > builtinPlugins(flags).length ? [file, '--name', name] : [name];
+    const waysOn = wasStopped
+      ? [
+          `Run them again and go on: ${again('--retry-failed')}`,
+          `Or end the run with its undo, cleanup and finally: ${again()}`,
+        ]
+      : [`Carry on: ${again()}`, moves().place(`Or cancel it: kubestep cancel ${target.map(shellWord).join(' ')}`)];
+    const work = [
+      ...(flags.local ? [] : ['Its Jobs keep running.']),
+      ...(wasStopped ? ['Its steps on this machine were stopped.'] : []),
+    ];
+    remark([`Detached from run ${id}.`, ...work].join(' '), ...waysOn.map((line) => `  ${line}`));
   } else if (!result) {
     remark('Interrupted before any step started.');
   }

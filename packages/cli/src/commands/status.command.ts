@@ -1,10 +1,10 @@
 import { followOnce, followRun, type OnceRecord, readOnce, readRun, type Target } from '@kubestep/engine';
-import { exitCodeOf, KubestepError } from '@kubestep/errors';
+import { didYouMean, exitCodeOf, KubestepError } from '@kubestep/errors';
 import { type Command, Option } from 'commander';
 import { lastValueFrom, tap } from 'rxjs';
 import { printableJson } from '../printable.ts';
 import { addReportFlags, createReporter, type ReportFlags, renderSummary } from '../report/index.ts';
-import { addPlaceFlags, durationFlag, findTarget, type PlaceFlags } from '../runs/flags.ts';
+import { addPlaceFlags, durationFlag, findTarget, isFile, type PlaceFlags, prepareFile } from '../runs/flags.ts';
 import { NextMoves } from '../runs/next-moves.ts';
 import { remarkOn, say } from '../runs/print.ts';
 import { exitCodeOfRun, report } from '../runs/reporting.ts';
@@ -51,7 +51,10 @@ async function status(workflow: string, flags: Flags): Promise<void> {
       throw new KubestepError('invalid', `--${flag} needs --${other}`);
   }
   const target = await findTarget(workflow, flags);
-  if (flags.step !== undefined) return showOnce(target, flags.step, flags);
+  if (flags.step !== undefined) {
+    if (isFile(workflow)) await requireOnceStep(workflow, flags.step, flags);
+    return showOnce(target, flags.step, flags);
+  }
   const moves = new NextMoves(workflow, flags, target);
   if (flags.wait) {
     const result = await report(
@@ -79,6 +82,14 @@ async function status(workflow: string, flags: Flags): Promise<void> {
       ? `Its runner is ${runner.who}, last seen ${runner.lastSeen}.`
       : 'It has no runner. The command that started it carries it on.',
   );
+}
+
+/** A typo would otherwise be waited for until the timeout. Mistakes elsewhere in the file do not matter here. */
+async function requireOnceStep(file: string, id: string, flags: Flags): Promise<void> {
+  const workflow = await prepareFile(file, flags, true).catch(() => undefined);
+  const ids = workflow?.steps.filter((step) => step.once).map((step) => step.id);
+  if (ids && !ids.includes(id))
+    throw new KubestepError('invalid', `${file} has no "once" step "${id}".${didYouMean(id, ids)}`);
 }
 
 async function showOnce(target: Target, step: string, { key = '', item, wait, timeout, output }: Flags): Promise<void> {

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { loadPlugins, type PreparedWorkflow, prepareWorkflow, readIdentity, type Target } from '@kubestep/engine';
 import { parseDuration } from '@kubestep/errors';
 import { type Command, InvalidArgumentError } from 'commander';
@@ -34,12 +34,16 @@ export function prepareFile(file: string, flags: PlaceFlags, partial = false): P
   return prepareWorkflow(file, { plugins: builtinPlugins(flags), set, values, name, partial });
 }
 
-/** WORKFLOW is a file or a name. A word that looks like a file is never taken for a name, so a typo is an error. */
+/** A word that looks like a file is never taken for a name, so that a typo is an error. */
+export function isFile(workflow: string): boolean {
+  return /\.(ya?ml|json)$/i.test(workflow) || (existsSync(workflow) && statSync(workflow).isFile());
+}
+
+/** `workflow` is a file or a name. */
 export async function findTarget(workflow: string, flags: PlaceFlags, { withPlugins = false } = {}): Promise<Target> {
   const { set, values, name, namespace } = flags;
   const plugins = builtinPlugins(flags);
-  const isFile = /\.(ya?ml|json)$/i.test(workflow) || statSync(workflow, { throwIfNoEntry: false })?.isFile();
-  if (!isFile) return { name: name ?? workflow, namespace, directory: process.cwd(), plugins };
+  if (!isFile(workflow)) return { name: name ?? workflow, namespace, directory: process.cwd(), plugins };
   const identity = await readIdentity(workflow, { set, values, name, namespace });
   return { ...identity, plugins: withPlugins ? (await loadPlugins(workflow, plugins)).plugins : plugins };
 }

@@ -10,6 +10,7 @@ import { openRecords } from '../run/session.ts';
 import { blockers, owedCleanups, owedUndos } from '../state/outcome.ts';
 import { enterInstances, reopenSteps } from '../state/reopen.ts';
 import type { StepState } from '../state/state.ts';
+import { isKnownDead } from '../store/holder.ts';
 import { type LockRecord, lockName } from '../store/lock.ts';
 import { type OnceRecord, onceName } from '../store/once.ts';
 import type { Records } from '../store/records.ts';
@@ -103,7 +104,7 @@ async function addObstacles(
   if (intent.type === 'retry') refuse(() => requireResolved(intent.state));
   const lock =
     workflow.lock === false ? undefined : await records.read<LockRecord>(lockName(workflow.lock ?? workflow.name));
-  const holder = lock?.data.holder;
+  const holder = lock?.data.holder && !isKnownDead(lock.data.holder) ? lock.data.holder : undefined;
   if (holder) plan.notes.push(`First it would wait for the lock, held by ${holder.who} since ${holder.since}.`);
   const own = 'state' in intent ? intent.state.id : undefined;
   for (const entry of intent.runs.filter(({ id, result, blocked }) => id !== own && (blocked || !result))) {
@@ -112,9 +113,17 @@ async function addObstacles(
     const state = reader.snapshot?.state;
     if (state && blockers(state).length > 0)
       plan.refusals.push([blockedBy(state).message, ...blockedBy(state).details].join('\n  '));
-    if (!state || state.result || workflow.lock === false || holder?.run === state.id) continue;
+    if (!state || state.result || workflow.lock === false) continue;
+    const owed = abandon ? [] : [...owedUndos(state), ...owedCleanups(state)];
+    if (holder?.run === state.id) {
+      if (owed.length > 0)
+        plan.notes.push(
+          `If that runner is dead, the run would be refused, since run ${state.id} owes an undo or a cleanup.`,
+        );
+      continue;
+    }
     plan.notes.push(`Run ${state.id} lost its runner. Its Jobs would be left to end first.`);
-    if (!abandon) refuse(() => refuseIfOwing(state, [...owedUndos(state), ...owedCleanups(state)]));
+    refuse(() => refuseIfOwing(state, owed));
   }
 }
 
@@ -152,7 +161,7 @@ async function planStep(
   let left = 0;
   let earlier: OnceRecord | undefined;
   for (const [index, instance] of instances.entries()) {
-    if (instance.do.status === 'succeeded') continue;
+    if (instance.do.status === 'succeeded' || instance.retired) continue;
     const record = await hasRun(keys[index], instance.item);
     earlier ??= record;
     if (!record) left++;

@@ -7,6 +7,7 @@ import { kindAt, taskAt } from '../state/tasks.ts';
 import type { ResolvedConfig } from '../workflow/prepared.ts';
 import { cannotMask, type Host, isMainTask } from './host.ts';
 import { failureOf, fieldOf, outcomeOf, settle, unlessSilent } from './plugin-calls.ts';
+import { holdsSecret } from './secrets.ts';
 import { onAbort } from './session.ts';
 import { type ContextOptions, stepContext, type Trail } from './step-context.ts';
 
@@ -30,7 +31,7 @@ export class Attempt {
     this.#ref = ref;
     this.#kind = named?.kind;
     this.#plugin = named?.plugin ?? '';
-    host.session.records.horizon = Math.max(host.session.records.horizon, this.#launch.deadline);
+    host.session.records.bearOutagesUntil(this.#launch.deadline);
   }
 
   /** For an attempt whose start is stored, and whose work has not begun. */
@@ -106,7 +107,9 @@ export class Attempt {
       teardown.push(
         onAbort(halted, () => isMainTask(journal.state, this.#ref) && resolve(this.#haltReason() ?? 'cancel')),
       );
-      if (!leaving.aborted) void settle(() => work(this.#context(letGo.signal)), letGo.signal).then(resolve);
+      const cancellable = isMainTask(journal.state, this.#ref);
+      if (!leaving.aborted)
+        void settle(() => work(this.#context(letGo.signal, { cancellable })), letGo.signal).then(resolve);
     });
     for (const undo of teardown) undo();
     letGo.abort(new KubestepError('failed', 'the runner has let go of this step'));
@@ -201,6 +204,11 @@ export class Attempt {
     let outcome = given;
     if ('error' in outcome && cannotMask(this.#host))
       outcome = { ...outcome, error: { ...outcome.error, details: [] } };
+    if ('outputs' in outcome && holdsSecret(outcome.outputs)) {
+      const message =
+        'an output holds the text of a secret param. It is stored as a reference, which follows that param if it changes.';
+      this.#context(new AbortController().signal).warn(message);
+    }
     const doomed = isMainTask(journal.state, ref) && isHalted(journal.state);
     if (outcome.status === 'failed' && !outcome.completed && this.#launch.mayRetry && !doomed) {
       const { error } = outcome;

@@ -8,6 +8,7 @@ import { type Head, headName, RunReader } from '../store/run-reader.ts';
 import type { Workflow } from '../workflow/index.ts';
 import { drive } from './driver.ts';
 import { isMainTask } from './host.ts';
+import { requirePlugins } from './predecessors.ts';
 import type { Session } from './session.ts';
 import { type StoredRunOptions, sessionOf, targetOf } from './target.ts';
 import { defaultLockTimeout, lockWaiter, Tenure } from './tenure.ts';
@@ -71,7 +72,10 @@ async function stop(session: Session, workflow: string, { id, lock }: Entry): Pr
     hasRunner = false;
     const journal = await tenure.claim(reader, session.emit);
     if (!journal) return undefined;
-    if (isStopping(journal.state)) await drive(session, journal, tenure.lock, undefined);
+    if (isStopping(journal.state)) {
+      requirePlugins(session, journal.state);
+      await drive(session, journal, tenure.lock, undefined);
+    }
     await tenure.publish(journal);
     return journal.state;
   };

@@ -1,9 +1,10 @@
 import { lastValueFrom, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { body, engineWorld, statuses, step } from '../../../../test/support/engine.ts';
-import { cancelRun, listRuns, resolveStep, watchRun } from '../index.ts';
-import { editHistory } from '../store/history.ts';
+import { cancelRun, listRuns, readOnce, resolveStep, watchRun } from '../index.ts';
+import { editHistory, readHistory } from '../store/history.ts';
 import { Records } from '../store/records.ts';
+import { requestCancel } from './cancel.ts';
 
 const notices = (events) =>
   events.filter((event) => event.type === 'step-progress' && !event.step).map(({ message }) => message);
@@ -169,6 +170,34 @@ describe('once', () => {
     expect(world.started()).toEqual(['migrate', 'use v1', 'migrate', 'use v2', 'use v1']);
   });
 
+  test('one that ends between two attempts is free to run again', async () => {
+    const world = engineWorld();
+    const retry = { attempts: 2, delay: '1h' };
+    const first = world.start({
+      params,
+      steps: [migrate({ fails: 1 }, { retry }), step('b', { gate: 'b', fails: 1 }, { needs: [] })],
+    });
+    await world.until(() => first.events.some(({ warning }) => warning));
+    world.open('b');
+    await first.done;
+    expect((await world.run({ params, steps: [migrate()] })).result.status).toBe('succeeded');
+  });
+
+  test('the summary of a forEach step stops saying succeeded when its undo begins, and covers an empty list', async () => {
+    const world = engineWorld();
+    const summaryOf = async (id) =>
+      (await readOnce({ name: 'orders', plugins: world.plugins() }, id, '', undefined)).status;
+    const each = step('each', {}, { once: true, forEach: [1, 2], undo: body('down', { gate: 'down' }) });
+    const running = world.start({
+      steps: [step('none', {}, { once: true, forEach: [] }), each, step('b', { fails: 1 })],
+    });
+    await world.logged('start down');
+    expect([await summaryOf('none'), await summaryOf('each')]).toEqual(['succeeded', 'running']);
+    world.open('down');
+    await running.done;
+    expect(await summaryOf('each')).toBe('undone');
+  });
+
   test('undoing it clears the record, and only the run that did it undoes it', async () => {
     const world = engineWorld();
     const workflow = (fails) => ({ params, steps: [migrate({}, { undo: body('down') }), step('next', { fails })] });
@@ -243,6 +272,74 @@ describe('--retry-failed', () => {
     expect(await history(world)).toEqual(['succeeded', 'succeeded']);
   });
 
+  test('killed at any write, it never runs a kept step again', async () => {
+    const workflow = { steps: [step('a'), step('b', { fails: 1 })] };
+    for (let dieAt = 0; ; dieAt++) {
+      const world = engineWorld();
+      await world.run(workflow);
+      await world.run(workflow, { retryFailed: true, dieAt });
+      // Once the result is in the history the retry is over, and the same command means a new run.
+      if (world.started().length === 3 && (await readHistory(new Records(world.store), 'orders'))[0].result) break;
+      await world.expire();
+      await world.run(workflow, { retryFailed: true });
+      expect(world.started(), `at ${dieAt}`).toEqual(['a', 'b', 'b']);
+    }
+  });
+
+  test('a cleanup that is owed survives its item leaving the list, and its step may not be removed', async () => {
+    const world = engineWorld();
+    const pause = (forEach) => step('pause', { name: '${{ item }}' }, { forEach, cleanup: body('resume ${{ item }}') });
+    await world.crash({ steps: [pause(['eu', 'us']), step('b', { fails: 1, gate: 'b' })] }, 'start b');
+    world.open('b');
+    expect((await world.run({ name: 'other', lock: 'orders', steps: [step('settles')] })).result.status).toBe(
+      'succeeded',
+    );
+    expect((await world.run({ steps: [step('b')] }, { retryFailed: true })).error.code).toBe('locked');
+    const { result } = await world.run({ steps: [pause(['us']), step('b')] }, { retryFailed: true });
+    expect(world.started().slice(4)).toEqual(['b', 'resume us', 'resume eu']);
+    expect(result.steps[0]).toMatchObject({ items: 1, outputs: [{}] });
+  });
+
+  test('work done for one once key is not undone with another', async () => {
+    const world = engineWorld();
+    const up = step(
+      'up',
+      { name: 'up ${{ params.tag }}' },
+      { once: '${{ params.tag }}', undo: body('down ${{ params.tag }}') },
+    );
+    await world.run({ params, steps: [up, step('b', { lost: true })] });
+    await resolveStep(world.session(), 'orders', { step: 'b', as: 'failed' });
+    const { result } = await world.run(
+      { params, steps: [step('new', { fails: 1 }), up] },
+      { retryFailed: true, params: { tag: 'v2' } },
+    );
+    expect([world.started(), result.steps.at(-1).error.message]).toEqual([
+      ['up v1', 'b', 'new'],
+      expect.stringContaining('key "v1"'),
+    ]);
+  });
+
+  test('a kept step that gains `once` is recorded', async () => {
+    const world = engineWorld();
+    await world.run({ steps: [step('a'), step('b', { fails: 1 })] });
+    for (const _ of [1, 2])
+      await world.run({ steps: [step('a', {}, { once: true }), step('b')] }, { retryFailed: true });
+    expect(world.started()).toEqual(['a', 'b', 'b', 'b']);
+  });
+
+  test('with lock: false, a live last run does not uncover an older failure', async () => {
+    const world = engineWorld();
+    const workflow = (config) => ({ lock: false, steps: [step('a'), step('b', config)] });
+    await world.run(workflow({ fails: 1 }), { runId: 'old' });
+    const live = world.start(workflow({ gate: 'b' }));
+    await world.until(() => world.started().length === 4);
+    const second = world.start(workflow({ gate: 'b' }), { retryFailed: true });
+    await world.until(() => second.events.some(({ type }) => type === 'run-started'));
+    world.open('b');
+    expect((await second.done).events.find(({ mode }) => mode).mode).toBe('new');
+    await live.done;
+  });
+
   test('a once step whose key has changed is not kept', async () => {
     const world = engineWorld();
     const workflow = {
@@ -277,6 +374,29 @@ describe('cancelRun and watchRun', () => {
     expect(world.log.at(-1)).toBe('stop b');
     expect((await world.run({ steps })).result.status).toBe('cancelled');
     expect(world.started()).toEqual(['a', 'b', 'down']);
+  });
+
+  test('work that waits for its checkpoint does not go ahead once a cancel is stored', async () => {
+    const world = engineWorld();
+    let wentAhead = false;
+    const run = async (_, context) => {
+      await requestCancel(new Records(world.store), 'orders', 'r');
+      await context.checkpoint({});
+      wentAhead = true;
+    };
+    const { result } = await world.run(
+      { steps: [{ id: 'a', custom: {} }] },
+      { runId: 'r', plugins: [{ name: 'p', steps: { custom: { run } } }] },
+    );
+    expect([result.status, wentAhead]).toEqual(['cancelled', false]);
+  });
+
+  test('without the plugin of a running step it asks for the file, and gives nothing up', async () => {
+    const world = engineWorld();
+    await world.crash({ steps }, 'start b');
+    const storeAlone = [{ name: 'store', store: () => world.store }];
+    await expect(cancelRun('orders', { plugins: storeAlone })).rejects.toThrow('needs a plugin');
+    expect((await world.run({ steps })).result.status).toBe('cancelled');
   });
 
   test('a run that never begins is a timeout', async () => {

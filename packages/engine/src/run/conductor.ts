@@ -3,7 +3,7 @@ import { KubestepError } from '@kubestep/errors';
 import { preflight } from '../inspect/preflight.ts';
 import { runFinished, runStarted } from '../state/announce.ts';
 import type { RunState } from '../state/state.ts';
-import { findTasks, nameOf, subjectOf } from '../state/tasks.ts';
+import { findTasks, nameOf, runningTasks, subjectOf, taskAt } from '../state/tasks.ts';
 import { inputOf } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
 import { isRunLock, runLock, type Sighting } from '../store/lock.ts';
@@ -11,10 +11,18 @@ import { RunReader } from '../store/run-reader.ts';
 import type { PreparedWorkflow } from '../workflow/prepared.ts';
 import { drive } from './driver.ts';
 import { recall } from './follow.ts';
-import { differences, findIntent, type Intent, requireResolved, requireSameInput, type Wishes } from './intent.ts';
+import {
+  differences,
+  droppedCleanups,
+  findIntent,
+  type Intent,
+  requireResolved,
+  requireSameInput,
+  type Wishes,
+} from './intent.ts';
 import { blockedBy } from './next-moves.ts';
 import { definitionOf, Planner } from './planner.ts';
-import { blockingRuns, settleOthers, supersede } from './predecessors.ts';
+import { blockingRuns, refuseIfOwing, settleOthers, supersede } from './predecessors.ts';
 import { notify, type Session } from './session.ts';
 import { type LockRequest, lockWaiter, Tenure } from './tenure.ts';
 
@@ -89,6 +97,10 @@ export class Conductor {
       const { workflow, run } = sighting.holder;
       if (workflow !== request.workflow || run !== id || state?.result) return wait(sighting);
       if (state && !this.#wishes.retryFailed) requireSameInput(state, this.#workflow);
+      for (const ref of state ? runningTasks(state) : []) {
+        const task = state && taskAt(state, ref);
+        if (task?.status === 'running') session.records.bearOutagesUntil(task.launch.deadline);
+      }
       if (state && sighting.alive && !this.#followed) {
         this.#followed = reader;
         session.emit(runStarted(state, 'followed'));
@@ -105,18 +117,19 @@ export class Conductor {
     let blocking = await blockingRuns(tenure, name);
     let intent = await this.#findIntent();
     const own = 'state' in intent ? intent.state.id : undefined;
-    if (isRunLock(lock.name)) {
-      if ((own ?? this.#newId) !== id) return false;
-    } else {
-      const others = intent.runs.filter((run) => !run.result && run.id !== own);
-      const succession = { workflow: name, by: own ?? this.#newId, abandon: this.#wishes.abandon === true, until };
-      for (const entry of others) await supersede(tenure, entry, succession);
-      if (others.length > 0) [blocking, intent] = [await blockingRuns(tenure, name), await this.#findIntent()];
-    }
+    if (isRunLock(lock.name) && (own ?? this.#newId) !== id) return false;
+    const succession = { workflow: name, by: own ?? this.#newId, abandon: this.#wishes.abandon === true, until };
+    // With no lock, other runs are in no one's way.
+    const others =
+      isRunLock(lock.name) && !succession.abandon ? [] : intent.runs.filter((run) => !run.result && run.id !== own);
+    for (const entry of others) await supersede(tenure, entry, succession);
+    if (others.length > 0) [blocking, intent] = [await blockingRuns(tenure, name), await this.#findIntent()];
     if (intent.type === 'recall') return false;
     if (intent.type === 'new' || intent.type === 'retry') {
       await this.#check(intent);
       if (blocking[0]) throw blockedBy(blocking[0]);
+      if (intent.type === 'retry' && !intent.state.result && !succession.abandon)
+        refuseIfOwing(intent.state, droppedCleanups(intent.state, this.#workflow));
     }
     const journal = await this.#open(tenure, intent);
     if (!journal) return false;

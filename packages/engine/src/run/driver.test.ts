@@ -265,7 +265,7 @@ test('a secret is in no event and no record, yet reaches later steps whole', asy
     received.push(value);
     context.log(`using ${value} ${Buffer.from('hunter"2').toString('base64')}`);
     if (received.length > 1) throw new Error(`refused ${value}`);
-    return { url: `db://${value}` };
+    return { url: `db://${value}@${encodeURIComponent(value)}` };
   };
   const steps = [
     { id: 'a', once: true, custom: { value: '${{ params.pw }}' } },
@@ -275,7 +275,7 @@ test('a secret is in no event and no record, yet reaches later steps whole', asy
     { params: { pw: { secret: true } }, steps },
     { ...withKind({ run }), params: { pw: 'hunter"2' } },
   );
-  expect(received).toEqual(['hunter"2', 'db://hunter"2']);
+  expect(received).toEqual(['hunter"2', 'db://hunter"2@hunter%222']);
   expect(events.find(({ type }) => type === 'log').text).toBe('using *** ***');
   expect(JSON.stringify(events) + written.join()).not.toContain('hunter');
 });

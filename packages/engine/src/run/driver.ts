@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events';
 import { after, sleep } from '@kubestep/errors';
 import { decide } from '../state/decide.ts';
 import type { Change } from '../state/state.ts';
-import { refKey, runningTasks, stepAt } from '../state/tasks.ts';
+import { findTasks, refKey, runningTasks, stepAt } from '../state/tasks.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Lock } from '../store/lock.ts';
-import { syncOnceSummary } from '../store/once.ts';
+import { syncOnce, syncOnceSummary } from '../store/once.ts';
 import { StoreSilent } from '../store/records.ts';
 import { Attempt } from './attempt.ts';
 import type { Host } from './host.ts';
@@ -38,6 +38,7 @@ class Driver {
     setMaxListeners(0, leaving, halted);
     this.#host = { session, journal, planner, secrets: planner?.secrets ?? new Secrets({}), leaving, halted };
     journal.onStored = (event) => session.emit(event);
+    journal.onCancelled = () => this.#wake();
   }
 
   async run(lock: Lock): Promise<void> {
@@ -97,9 +98,18 @@ class Driver {
     const { journal, session } = this.#host;
     journal.record(change);
     if (change.type === 'step-ended' && stepAt(journal.state, change).outline.forEach) {
-      this.#spawn(`once ${change.step}`, () =>
-        syncOnceSummary(session.records, journal, stepAt(journal.state, change)),
+      this.#spawn(`once ${change.step}`, () => syncOnceSummary(session.records, journal, change.step));
+    }
+    if (change.type === 'step-entered' && change.onceKeys) {
+      // A result that a reopened run kept may have got its `once` only now.
+      const kept = findTasks(
+        journal.state,
+        (task, phase, _, step) =>
+          phase === 'do' && task.status === 'succeeded' && step === stepAt(journal.state, change),
       );
+      this.#spawn(`kept ${change.step}`, async () => {
+        for (const ref of kept) await syncOnce(session.records, journal, ref);
+      });
     }
   }
 
@@ -123,7 +133,6 @@ class Driver {
       try {
         await sleep(lookForCancelEvery, leaving);
         await journal.confirm(leaving);
-        if (journal.cancelledBy !== undefined) this.#wake();
       } catch (error) {
         if (!leaving.aborted && !(error instanceof StoreSilent)) this.#fail(error);
       }

@@ -83,7 +83,7 @@ function withinTimeout<T>(
     const stop = new AbortController();
     setMaxListeners(0, stop.signal);
     const session = sessionOf(target, (event) => subscriber.next(event), stop.signal);
-    session.records.horizon = Date.now() + timeout;
+    session.records.bearOutagesUntil(Date.now() + timeout);
     const timedOut = (): void =>
       subscriber.error(
         new KubestepError('timeout', `timed out after ${formatDuration(timeout)} waiting for ${awaited}`),

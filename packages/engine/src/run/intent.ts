@@ -2,9 +2,9 @@
 import { KubestepError } from '@kubestep/errors';
 import { canonicalJson } from '../canonical-json.ts';
 import { isHalted } from '../state/decide.ts';
-import { unresolved } from '../state/outcome.ts';
-import type { RunState } from '../state/state.ts';
-import { findTasks } from '../state/tasks.ts';
+import { owedCleanups, unresolved } from '../state/outcome.ts';
+import type { RunState, TaskRef } from '../state/state.ts';
+import { findTasks, stepAt } from '../state/tasks.ts';
 import { type Entry, inputOf, readHistory } from '../store/history.ts';
 import { RunReader } from '../store/run-reader.ts';
 import type { PreparedWorkflow } from '../workflow/prepared.ts';
@@ -42,9 +42,9 @@ export async function findIntent(
 ): Promise<Intent> {
   const runs = await readHistory(records, workflow.name, signal);
   const input = inputOf(workflow);
-  const candidates = runs.filter(({ id }) => !passOver?.has(id));
-  const unfinished = abandon ? undefined : candidates.findLast((run) => !run.result && run.input === input);
-  const id = runId ?? unfinished?.id ?? (retryFailed ? candidates.at(-1)?.id : undefined);
+  const isFree = (run: Entry | undefined): boolean => run !== undefined && !passOver?.has(run.id);
+  const unfinished = abandon ? undefined : runs.findLast((run) => isFree(run) && !run.result && run.input === input);
+  const id = runId ?? unfinished?.id ?? (retryFailed && isFree(runs.at(-1)) ? runs.at(-1)?.id : undefined);
   if (id === undefined) return { type: 'new', runs };
 
   const entry = runs.find((run) => run.id === id);
@@ -58,7 +58,10 @@ export async function findIntent(
   }
   const found = { state, reader, runs };
   const failedBefore = seqAtArrival === undefined || seqAtArrival === state.seq;
-  if (retryFailed && failedBefore && canReopen(state)) return { type: 'retry', ...found };
+  // A runner that died just after reopening it has started nothing, and has not listed it as open either.
+  const wasBeingReopened = !state.result && entry?.result !== undefined && !entry.blocked;
+  if (retryFailed && failedBefore && (wasBeingReopened || canReopen(state, runId !== undefined)))
+    return { type: 'retry', ...found };
   if (runId !== undefined) {
     requireSameInput(state, workflow);
     return { type: state.result ? 'report' : 'carry-on', ...found };
@@ -68,14 +71,23 @@ export async function findIntent(
 }
 
 /** It failed; or it is bound to, and has not begun to wrap up. */
-function canReopen(state: RunState): boolean {
-  if (state.result) return state.result.status !== 'succeeded' && !state.result.superseded;
+function canReopen(state: RunState, isNamed: boolean): boolean {
+  if (state.result) return state.result.status !== 'succeeded' && (isNamed || !state.result.superseded);
   const underWay = findTasks(
     state,
     (task, phase, _, step) =>
       task.status === 'running' || (task.attempts > 0 && (phase !== 'do' || !!step.outline.finally)),
   );
   return isHalted(state) && !state.halt && underWay.length === 0;
+}
+
+/** The cleanups that a run still owes, and that the workflow at hand no longer has. */
+export function droppedCleanups(state: RunState, workflow: PreparedWorkflow): TaskRef[] {
+  const steps = new Map(workflow.steps.map((step) => [step.id, step]));
+  return owedCleanups(state).filter((ref) => {
+    const { id, forEach } = stepAt(state, ref).outline;
+    return !steps.get(id)?.cleanup || !steps.get(id)?.items !== !forEach;
+  });
 }
 
 export function requireResolved(state: RunState): void {

@@ -5,7 +5,7 @@ import { firstFailure } from '../state/outcome.ts';
 import type { Change, Definition, RunState, TaskRef } from '../state/state.ts';
 import { outputsOf } from '../state/summary.ts';
 import { at, instanceAt, itemText, nameOf, stepAt, taskAt } from '../state/tasks.ts';
-import type { PreparedBody, PreparedWorkflow, Scope } from '../workflow/prepared.ts';
+import type { Computed, PreparedBody, PreparedWorkflow, Scope } from '../workflow/prepared.ts';
 import { failureOf } from './plugin-calls.ts';
 import { Secrets } from './secrets.ts';
 
@@ -22,6 +22,14 @@ export function definitionOf(workflow: PreparedWorkflow, lock: string): Definiti
     forEach: step.items && { maxParallel: step.maxParallel, failFast: step.failFast },
   }));
   return { file, digest, params, secretParams: Object.keys(workflow.secrets), lock, timeout, steps };
+}
+
+function keyWithoutItem(once: Computed<string> | undefined, scope: Scope): string | undefined {
+  try {
+    return once?.evaluate(scope);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Answers what only the workflow file knows, for a given state of its run. */
@@ -61,6 +69,7 @@ export class Planner {
         step,
         items,
         onceKeys: stepAt(state, { step }).instances.length > 0 ? keys : undefined,
+        onceKey: items?.length === 0 ? keyWithoutItem(once, scope) : undefined,
       };
     } catch (error) {
       return { type: 'step-refused', step, error: failureOf(error, this.secrets) };
@@ -74,8 +83,18 @@ export class Planner {
     return body;
   }
 
+  /** The key to run under. For an `undo` there is none, but it must be for the work that the present key stands for. */
   onceKey(state: RunState, ref: TaskRef): string | undefined {
-    return ref.phase === 'do' ? at(this.workflow.steps, ref.step).once?.evaluate(this.scope(state, ref)) : undefined;
+    const { once: earlier, do: task } = instanceAt(state, ref);
+    const present = (): string | undefined => at(this.workflow.steps, ref.step).once?.evaluate(this.scope(state, ref));
+    if (ref.phase === 'do') return (task.attempts > 0 ? earlier : undefined) ?? present();
+    // Only a reopened run can have a result for a step that it has not begun.
+    const isKept = ref.phase === 'undo' && earlier !== undefined && stepAt(state, ref).startedAt === undefined;
+    if (!isKept || (present() ?? earlier) === earlier) return undefined;
+    throw new KubestepError(
+      'failed',
+      `the step ran for the "once" key "${earlier}", and this undo would be for "${present()}"`,
+    );
   }
 
   /** The wait before the next attempt, or undefined if `retry.if` says there is none. */

@@ -3,14 +3,15 @@ import { after, KubestepError } from '@kubestep/errors';
 import type { RunEvent } from '../events.ts';
 import { blockers, owedCleanups, owedUndos, unstoppedTasks } from '../state/outcome.ts';
 import type { RunState, TaskRef } from '../state/state.ts';
-import { kindAt, nameOf, runningTasks, subjectOf, taskAt } from '../state/tasks.ts';
+import { findTasks, kindAt, nameOf, runningTasks, subjectOf, taskAt } from '../state/tasks.ts';
 import { type Entry, editHistory, readHistory } from '../store/history.ts';
 import type { Journal } from '../store/journal.ts';
+import { isRunLock, type Sighting } from '../store/lock.ts';
 import { RunReader } from '../store/run-reader.ts';
 import { drive } from './driver.ts';
 import { blockedBy, shellWord } from './next-moves.ts';
 import { notify, onAbort, type Session } from './session.ts';
-import { Tenure } from './tenure.ts';
+import { lockWaiter, Tenure } from './tenure.ts';
 
 /** Reading how finished work ended takes a moment, however short the wait for other runs may be. */
 const shortestSettling = 15_000;
@@ -23,6 +24,7 @@ export async function settleOthers(tenure: Tenure, own: string, until: number): 
       if (entry.lock !== lock.name || (entry.result && !entry.blocked)) continue;
       const reader = new RunReader(session.records, workflow, entry.id);
       const journal = entry.result ? undefined : await tenure.claim(reader);
+      if (journal) requirePlugins(session, journal.state);
       if (journal) await settle(tenure, journal, until);
       else await reader.refresh();
       const state = journal?.state ?? reader.snapshot?.state;
@@ -46,7 +48,11 @@ export async function supersede(tenure: Tenure, entry: Entry, succession: Succes
   const { workflow, by, abandon, until } = succession;
   if (entry.lock !== tenure.lock.name) {
     // Its runner, if it lives, holds the lock that the workflow named then.
-    await Tenure.hold(session, entry.lock, { workflow, until }, (other) => supersede(other, entry, succession));
+    const request = { workflow, until };
+    const wait = lockWaiter(session, entry.lock, request);
+    const keepWaiting = (sighting: Sighting): boolean =>
+      !(isRunLock(tenure.lock.name) && sighting.alive) && wait(sighting);
+    await Tenure.hold(session, entry.lock, request, (other) => supersede(other, entry, succession), keepWaiting);
     return;
   }
   const journal = await tenure.claim(new RunReader(session.records, workflow, entry.id));
@@ -54,12 +60,18 @@ export async function supersede(tenure: Tenure, entry: Entry, succession: Succes
   if (!journal.state.result) {
     const certain = owedCleanups(journal.state).filter((ref) => taskAt(journal.state, ref).status !== 'running');
     if (!abandon) refuseIfOwing(journal.state, certain);
+    if (!abandon) requirePlugins(session, journal.state);
     await settle(tenure, journal, until);
   }
   if (!journal.state.result) {
     if (!abandon) refuseIfOwing(journal.state, [...owedUndos(journal.state), ...owedCleanups(journal.state)]);
     // What still counts as running is repeatable work, such as a wait, that ended with its runner.
     for (const ref of runningTasks(journal.state)) journal.record({ type: 'attempt-withdrawn', ref });
+    for (const ref of findTasks(journal.state, (task) => task.status === 'retrying')) {
+      const task = taskAt(journal.state, ref);
+      if (task.status === 'retrying')
+        journal.record({ type: 'task-ended', ref, outcome: { status: 'failed', error: task.error } });
+    }
     journal.record({ type: 'superseded', message: `its runner was lost, and run ${by} took its place` });
     await settle(tenure, journal, until);
   }
@@ -89,13 +101,6 @@ async function settle(tenure: Tenure, journal: Journal, until: number): Promise<
   const { id, name, file } = journal.state;
   const running = (): string => namesOf(journal.state, runningTasks(journal.state));
   const waysOn = `Finish that run with its own file (${file}), or stop it: kubestep cancel ${shellWord(name)}`;
-  if (runningTasks(journal.state).some((ref) => !session.kinds.has(kindAt(journal.state, ref)))) {
-    throw new KubestepError(
-      'locked',
-      `run ${id} of "${name}" left ${running()} running, which needs a plugin that is not loaded`,
-      { details: [waysOn] },
-    );
-  }
   if (running()) notify(session, `run ${id} of "${name}" lost its runner; waiting for ${running()} to end`);
   const leave = new AbortController();
   const teardown = [
@@ -118,6 +123,22 @@ async function settle(tenure: Tenure, journal: Journal, until: number): Promise<
       details: ['Wait longer with --lock-timeout.', waysOn],
     });
   }
+}
+
+/** Without its plugin, work could only be given up as lost. */
+export function requirePlugins({ kinds }: Session, state: RunState): void {
+  const unknown = runningTasks(state).filter((ref) => !kinds.has(kindAt(state, ref)));
+  if (unknown.length === 0) return;
+  throw new KubestepError(
+    'locked',
+    `run ${state.id} of "${state.name}" left ${namesOf(state, unknown)} running, which needs a plugin that is not loaded`,
+    {
+      details: [
+        `Give its file, ${state.file}, to "kubestep run" or "kubestep cancel".`,
+        'If the plugin is gone for good, a run of that workflow with --abandon records the step as lost.',
+      ],
+    },
+  );
 }
 
 /** Another run's steps are not this run's, so its events become notices. */

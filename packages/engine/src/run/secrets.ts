@@ -1,8 +1,15 @@
 // Secret params never reach an event or a record. In stored outputs a marker stands for one, so that later steps
 // still get the true value.
+import { KubestepError } from '@kubestep/errors';
 import type { Json } from '../json.ts';
 
-const marker = /\0secret:([^\0]*)\0/g;
+const forms = {
+  text: (secret: string): string => secret,
+  json: (secret: string): string => JSON.stringify(secret).slice(1, -1),
+  url: (secret: string): string => encodeURIComponent(Buffer.from(secret).toString()),
+  base64: (secret: string): string => Buffer.from(secret).toString('base64'),
+};
+const marker = /\0secret:(text|json|url|base64):([^\0]*)\0/g;
 const mask = '***';
 /** Shorter pieces and encodings of a secret are too common to hide without ruining every log. */
 const shortestPiece = 6;
@@ -27,20 +34,28 @@ export class Secrets {
   }
 
   conceal<T extends Json>(value: T): T {
-    const names = new Map([...this.#params].map(([name, secret]) => [secret, name]));
-    names.delete('');
-    if (names.size === 0) return value;
-    const pattern = anyOf(names.keys());
-    const hide = (text: string): string => text.replace(pattern, (secret) => `\0secret:${names.get(secret)}\0`);
-    return mapTexts(value, hide, (number) => names.has(String(number)));
+    const markers = new Map<string, string>();
+    for (const [name, secret] of this.#params) {
+      for (const [form, encode] of Object.entries(forms)) {
+        const text = encode(secret);
+        if (!markers.has(text) && text.length >= (form === 'text' ? 1 : shortestPiece))
+          markers.set(text, `\0secret:${form}:${name}\0`);
+      }
+    }
+    if (markers.size === 0) return value;
+    const pattern = anyOf(markers.keys());
+    const hide = (text: string): string => text.replace(pattern, (found) => markers.get(found) ?? mask);
+    return mapTexts(value, hide, (number) => markers.has(String(number)));
   }
 
   reveal<T extends Json>(value: T): { value: T; secret: boolean } {
     let secret = false;
     const revealed = mapTexts(value, (text) =>
-      text.replace(marker, (_, name: string) => {
+      text.replace(marker, (_, form: keyof typeof forms, name: string) => {
         secret = true;
-        return this.#params.get(name) ?? mask;
+        const param = this.#params.get(name);
+        if (param !== undefined) return forms[form](param);
+        throw new KubestepError('failed', `an output holds the secret param "${name}", which this run does not have`);
       }),
     );
     return { value: revealed, secret };
@@ -48,18 +63,17 @@ export class Secrets {
 
   #hide(secret: string, shortest: number): void {
     if (secret.length < shortest) return;
-    const bytes = Buffer.from(secret);
-    const forms = [
+    const pieces = [
       ...secret.split(/\r?\n/).map((line) => line.trim()),
-      JSON.stringify(secret).slice(1, -1),
-      encodeURIComponent(bytes.toString()),
-      bytes.toString('base64'),
+      ...Object.values(forms).map((encode) => encode(secret)),
     ];
     this.#hidden.add(secret);
-    for (const form of forms) if (form.length >= shortestPiece) this.#hidden.add(form);
+    for (const piece of pieces) if (piece.length >= shortestPiece) this.#hidden.add(piece);
     this.#pattern = anyOf(this.#hidden);
   }
 }
+
+export const holdsSecret = (stored: Json): boolean => JSON.stringify(maskStored(stored)) !== JSON.stringify(stored);
 
 /** A copy of stored outputs that is fit to show. */
 export function maskStored<T extends Json>(value: T): T {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { type Action, decide } from '../state/decide.ts';
 import type { Change, Launch, Outcome, TaskRef } from '../state/state.ts';
 import { refKey, taskAt } from '../state/tasks.ts';
-import { isOpenToAll, type OnceRecord, onceIdOf, onceName, syncOnce } from '../store/once.ts';
+import { isOpenToAll, type OnceRecord, onceIdOf, onceName, syncOnce, syncOnceSummary } from '../store/once.ts';
 import type { ResolvedConfig } from '../workflow/prepared.ts';
 import { Attempt } from './attempt.ts';
 import { type Host, isMainTask } from './host.ts';
@@ -31,6 +31,7 @@ export async function startTask(host: Host, planner: Planner, ref: TaskRef): Pro
   await journal.flush();
   const rival = await syncOnce(session.records, journal, ref);
   if (rival && ref.phase === 'do') return journal.record({ type: 'task-ended', ref, outcome: barredBy(rival) });
+  if (ref.phase === 'undo') await syncOnceSummary(session.records, journal, ref.step);
   return attempt.run(ready);
 }
 

@@ -5,6 +5,7 @@ import type { Launch, TaskRef } from '../state/state.ts';
 import { subjectOf } from '../state/tasks.ts';
 import { cannotMask, type Host } from './host.ts';
 import { plainJson } from './plugin-calls.ts';
+import { onAbort } from './session.ts';
 
 const checkpointBytes = 64 * 1024;
 const keptLines = 10;
@@ -24,6 +25,8 @@ export interface ContextOptions {
   secrets?: Record<string, string> | undefined;
   trail?: Trail;
   onProgress?(): void;
+  /** A request to cancel aborts the signal. */
+  cancellable?: boolean;
 }
 
 export function stepContext(host: Host, options: ContextOptions): StepContext {
@@ -86,6 +89,9 @@ export function stepContext(host: Host, options: ContextOptions): StepContext {
       signal.throwIfAborted();
       journal.record({ type: 'checkpointed', ref, data: plainJson(data, 'checkpoint', checkpointBytes), tookEffect });
       await journal.flush();
+      // Work that waits for its checkpoint must not go ahead past a request that was stored first.
+      if (options.cancellable && journal.cancelledBy !== undefined)
+        await new Promise<void>((resolve) => onAbort(signal, resolve));
       signal.throwIfAborted();
     },
   };

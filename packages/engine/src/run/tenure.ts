@@ -6,7 +6,7 @@ import { editHistory, prune, withRun } from '../store/history.ts';
 import { newHolder } from '../store/holder.ts';
 import { Journal } from '../store/journal.ts';
 import { isRunLock, Lock, lockSeconds, type Sighting } from '../store/lock.ts';
-import { syncOnceSummary } from '../store/once.ts';
+import { syncUnfinishedOnce } from '../store/once.ts';
 import type { RunReader } from '../store/run-reader.ts';
 import { notify, type Session } from './session.ts';
 
@@ -29,6 +29,7 @@ export function lockWaiter(
   const lock = isRunLock(name) ? 'the lock of this run' : `the lock "${name}"`;
   let announced: string | undefined;
   return ({ holder, alive }, until = request.until) => {
+    session.records.bearOutagesUntil(request.until);
     const purpose = holder.run === undefined ? `"${holder.workflow}"` : `run ${holder.run} of "${holder.workflow}"`;
     const held = `held by ${holder.who} for ${purpose} since ${holder.since}`;
     if (Date.now() >= until) {
@@ -88,7 +89,7 @@ export class Tenure {
     const { records } = this.session;
     await journal.flush();
     const { state } = journal;
-    if (state.result) for (const step of state.steps) await syncOnceSummary(records, journal, step);
+    if (state.result) await syncUnfinishedOnce(records, journal);
     await editHistory(
       records,
       state.name,

@@ -3,7 +3,7 @@ import { formatDuration } from '@kubestep/errors';
 import type { RunEvent, RunMode, StepStatus, StepSummary } from '../events.ts';
 import type { Result, RunState, StopReason, StoredChange, TaskRef } from './state.ts';
 import { infoOf, isoTime, resultOf, summarize, summarizeStep, summarizeTask } from './summary.ts';
-import { kindAt, stepAt, subjectOf, taskAt } from './tasks.ts';
+import { kindAt, listed, stepAt, subjectOf, taskAt } from './tasks.ts';
 
 const stopping: Record<StopReason, string> = {
   timeout: 'timed out, stopping',
@@ -44,10 +44,17 @@ export function eventsOf(state: RunState, change: StoredChange): RunEvent[] {
   ];
   switch (change.type) {
     case 'step-entered': {
-      const { outline, instances } = stepAt(state, change);
+      const { outline } = stepAt(state, change);
       if (!outline.forEach) return [];
       return [
-        { type: 'step-started', time, step: outline.id, kind: outline.kinds.do, attempt: 1, items: instances.length },
+        {
+          type: 'step-started',
+          time,
+          step: outline.id,
+          kind: outline.kinds.do,
+          attempt: 1,
+          items: listed(stepAt(state, change)).length,
+        },
       ];
     }
     case 'step-skipped':

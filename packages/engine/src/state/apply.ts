@@ -22,7 +22,7 @@ export function apply(before: RunState, change: StoredChange): RunState {
       return { ...state, ...begin(change.definition, state.steps, at) };
     case 'step-entered': {
       const instances = enterInstances(stepAt(state, change).instances, change.items, change.onceKeys);
-      return withStep(state, change.step, { status: 'running', instances, startedAt: at });
+      return withStep(state, change.step, { status: 'running', instances, onceKey: change.onceKey, startedAt: at });
     }
     case 'step-skipped':
       return withStep(state, change.step, { status: 'skipped', finishedAt: at });

@@ -1,11 +1,11 @@
 // How steps and runs ended, and what they leave open.
 import type { StepStatus } from '../events.ts';
 import type { Instance, Result, RunState, StepState, Task, TaskRef } from './state.ts';
-import { findTasks, hasEnded, subjectOf, taskAt } from './tasks.ts';
+import { findTasks, hasEnded, listed, subjectOf, taskAt } from './tasks.ts';
 
 /** The status of a step none of whose instances is still at work. */
-export function stepOutcome({ instances }: StepState): StepStatus {
-  const statuses = new Set(instances.map((instance) => instance.do.status));
+export function stepOutcome(step: StepState): StepStatus {
+  const statuses = new Set(listed(step).map((instance) => instance.do.status));
   if (statuses.has('lost')) return 'lost';
   if (statuses.has('cancelled')) return 'cancelled';
   if (statuses.has('failed')) return 'failed';

@@ -49,10 +49,27 @@ export function enterInstances(
     const key = canonicalJson(instance.item ?? null);
     byItem.set(key, [...(byItem.get(key) ?? []), instance]);
   }
-  return (items ?? [undefined]).map((item, index) => {
+  const entered = (items ?? [undefined]).map((item, index): Instance => {
     const old = kept.length > 0 ? byItem.get(canonicalJson(item ?? null))?.shift() : undefined;
     if (!old) return fresh(item);
-    const keyChanged = old.once !== undefined && onceKeys !== undefined && onceKeys[index] !== old.once;
-    return keyChanged ? { ...fresh(item), started: old.started } : old;
+    const key = onceKeys?.[index];
+    if (old.once !== undefined && key !== undefined && key !== old.once)
+      return { ...fresh(item), started: old.started };
+    return old.do.status === 'succeeded' ? { ...old, once: old.once ?? key } : old;
   });
+  const owed = [...byItem.values()].flat().filter(({ started }) => started !== undefined);
+  return [...entered, ...owed.map(retire)];
+}
+
+function retire(instance: Instance): Instance {
+  if (instance.do.status === 'succeeded') return { ...instance, retired: true };
+  const task = {
+    status: 'skipped' as const,
+    outputs: {},
+    reason: 'its item has left the list',
+    attempts: 0,
+    finishedAt: 0,
+    seq: 0,
+  };
+  return { ...instance, do: task, once: undefined, retired: true };
 }

@@ -20,7 +20,7 @@ export function applyResolution(before: RunState, change: Extract<StoredChange, 
   }
   const wasHeldBack = unstoppedTasks(before).length > 0 && unstoppedTasks(state).length === 0;
   if (wasHeldBack && owesWrapUp(state) && !state.result?.superseded) return resume(state);
-  return state.result ? { ...state, result: { ...state.result, ...verdictOf(state) } } : state;
+  return state.result ? { ...state, result: { ...state.result, error: undefined, ...verdictOf(state) } } : state;
 }
 
 /** Pods that might still run kept `cleanup` and `finally` from running, so the run is open again. */

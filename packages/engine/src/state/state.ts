@@ -55,6 +55,8 @@ export interface StepState {
   status: 'pending' | 'running' | StepStatus;
   /** One per item, or one in all. A pending step has them only in a reopened run. */
   instances: Instance[];
+  /** The `once` key of a `forEach` step that has no item to hold it. */
+  onceKey?: string | undefined;
   /** Its `if` or `forEach` could not be evaluated. */
   failure?: { error: Failure; seq: number } | undefined;
   startedAt?: number | undefined;
@@ -72,6 +74,8 @@ export interface Instance {
   effect?: number | undefined;
   /** Its `once` key. */
   once?: string | undefined;
+  /** Its item left the list when the run was reopened. It stays for the `undo` and `cleanup` that it is owed. */
+  retired?: true | undefined;
 }
 
 export type Phase = 'do' | 'undo' | 'cleanup';
@@ -121,7 +125,13 @@ export type Change =
   | { type: 'opened'; id: string; uid: string; name: string; namespace: string; definition: Definition }
   | { type: 'reopened'; definition: Definition }
   /** `onceKeys` is given in a reopened run, where a result that was kept counts only for the same key. */
-  | { type: 'step-entered'; step: number; items?: Json[] | undefined; onceKeys?: string[] | undefined }
+  | {
+      type: 'step-entered';
+      step: number;
+      items?: Json[] | undefined;
+      onceKeys?: string[] | undefined;
+      onceKey?: string | undefined;
+    }
   | { type: 'step-skipped'; step: number }
   | { type: 'step-refused'; step: number; error: Failure }
   | { type: 'step-ended'; step: number }

@@ -4,7 +4,7 @@ import type { Outputs } from '../json.ts';
 import { maskStored } from '../run/secrets.ts';
 import { cleanupApplies, lostTasks, mainStepsAreThrough, undoApplies, unstoppedTasks } from './outcome.ts';
 import type { Result, RunState, StepState, TaskRef } from './state.ts';
-import { findTasks, hasEnded, kindAt, stepAt, subjectOf, taskAt } from './tasks.ts';
+import { findTasks, hasEnded, kindAt, listed, stepAt, subjectOf, taskAt } from './tasks.ts';
 
 export const isoTime = (milliseconds: number): string => new Date(milliseconds).toISOString();
 
@@ -17,16 +17,16 @@ export function resultOf(run: RunInfo, { status, error, finishedAt }: Result, st
 }
 
 /** As stored: one map, or a list in item order under `forEach`. */
-export function outputsOf({ outline, instances }: StepState): Outputs | Outputs[] {
-  const each = instances.map(({ do: task }) => ('outputs' in task ? task.outputs : {}));
-  return outline.forEach ? each : (each[0] ?? {});
+export function outputsOf(step: StepState): Outputs | Outputs[] {
+  const each = listed(step).map(({ do: task }) => ('outputs' in task ? task.outputs : {}));
+  return step.outline.forEach ? each : (each[0] ?? {});
 }
 
 export function summarize(state: RunState): StepSummary[] {
   const rows = state.steps.flatMap((stepState, step) => [
     summarizeStep(state, step),
     ...(stepState.outline.forEach
-      ? stepState.instances.map((_, index) => summarizeTask(state, { step, index, phase: 'do' }))
+      ? listed(stepState).map((_, index) => summarizeTask(state, { step, index, phase: 'do' }))
       : []),
   ]);
   const failed = (state.wrapUp !== undefined || state.result !== undefined) && !mainStepsAreThrough(state);
@@ -72,7 +72,7 @@ export function summarizeStep(state: RunState, position: number): StepSummary {
     ...outlineFacts(step),
     attempts: 0,
     ...times(step),
-    ...(outline.forEach && step.startedAt !== undefined ? { items: instances.length } : {}),
+    ...(outline.forEach && step.startedAt !== undefined ? { items: listed(step).length } : {}),
     ...(outline.forEach && step.startedAt !== undefined && step.finishedAt !== undefined
       ? { outputs: maskStored(outputsOf(step)) }
       : {}),

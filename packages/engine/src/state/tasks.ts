@@ -16,6 +16,9 @@ export const instanceAt = (state: RunState, ref: TaskRef): Instance => at(stepAt
 export const taskAt = (state: RunState, ref: TaskRef): Task => instanceAt(state, ref)[ref.phase];
 export const kindAt = (state: RunState, ref: TaskRef): string => stepAt(state, ref).outline.kinds[ref.phase] ?? '';
 
+/** The instances that the step's present list has. They come first. */
+export const listed = (step: StepState): Instance[] => step.instances.filter(({ retired }) => !retired);
+
 export const refKey = (ref: TaskRef): string => `${ref.step}/${ref.index}/${ref.phase}`;
 
 export function hasEnded(task: Task): task is Extract<Task, { finishedAt: number }> {

@@ -23,6 +23,7 @@ export class Journal {
   state: RunState;
   /** Gets the events of each change, once that change is stored. */
   onStored: (event: RunEvent) => void = () => {};
+  onCancelled: () => void = () => {};
   readonly #records: Records;
   readonly #name: RecordName;
   #head: Stored<Head>;
@@ -90,8 +91,13 @@ export class Journal {
 
   /** Fails if another runner owns the run by now, and learns of a request to cancel it. */
   async confirm(signal?: AbortSignal): Promise<void> {
-    const head = await this.#readOwn(signal);
-    this.#cancelledBy ??= head.data.cancelledBy;
+    this.#learn((await this.#readOwn(signal)).data);
+  }
+
+  #learn({ cancelledBy }: Head): void {
+    if (cancelledBy === undefined || this.#cancelledBy !== undefined) return;
+    this.#cancelledBy = cancelledBy;
+    this.onCancelled();
   }
 
   async #readOwn(signal?: AbortSignal): Promise<Stored<Head>> {
@@ -125,7 +131,7 @@ export class Journal {
       if (this.#head.data.sealed + this.#head.data.changes.length === base.sealed + changes.length) break;
     }
     this.#queue = this.#queue.slice(batch.length);
-    this.#cancelledBy ??= this.#head.data.cancelledBy;
+    this.#learn(this.#head.data);
     for (const { events } of batch) for (const event of events) this.onStored(event);
     return batch.length;
   }

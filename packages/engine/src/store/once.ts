@@ -2,8 +2,8 @@
 import { canonicalJson } from '../canonical-json.ts';
 import type { Json, Outputs } from '../json.ts';
 import { isHalfUndone } from '../state/outcome.ts';
-import type { Instance, RunState, StepState, TaskRef } from '../state/state.ts';
-import { instanceAt, stepAt } from '../state/tasks.ts';
+import type { Instance, RunState, TaskRef } from '../state/state.ts';
+import { findTasks, hasEnded, instanceAt, listed, stepAt } from '../state/tasks.ts';
 import type { Journal } from './journal.ts';
 import type { Records, Stored } from './records.ts';
 import type { RecordName } from './store.ts';
@@ -60,13 +60,13 @@ export async function findOnce(
 export const isOpenToAll = (record: OnceRecord | undefined): boolean =>
   record === undefined || record.status === 'failed' || record.status === 'undone' || record.summary === true;
 
-function statusOf(instance: Instance): OnceStatus {
+function statusOf(instance: Instance, state: RunState): OnceStatus {
   const { do: task, undo } = instance;
   if (undo.status === 'succeeded') return 'undone';
   if (isHalfUndone(instance) || task.status === 'lost') return 'lost';
   if (undo.status === 'running' || undo.status === 'retrying') return 'running';
   if (task.status === 'succeeded' || task.status === 'skipped' || 'completed' in task) return 'succeeded';
-  return task.status === 'running' || task.status === 'retrying' ? 'running' : 'failed';
+  return hasEnded(task) || state.wrapUp || state.result ? 'failed' : 'running';
 }
 
 /** Brings the record up to date with the run. Gives the record of another run, if that stands in the way. */
@@ -83,23 +83,41 @@ export async function syncOnce(records: Records, journal: Journal, ref: TaskRef)
     await journal.confirm();
     const instance = instanceAt(state, ref);
     const outputs = 'outputs' in instance.do ? instance.do.outputs : undefined;
-    return { ...id, status: statusOf(instance), run: state.id, runUid: state.uid, outputs };
+    // A reopened run that has not got to the step again knows nothing new about it.
+    if (stored?.status === 'succeeded' && isUntouched(instance)) return undefined;
+    return { ...id, status: statusOf(instance, state), run: state.id, runUid: state.uid, outputs };
   });
   return rival;
 }
 
+const isUntouched = (instance: Instance): boolean => instance.do.attempts === 0 && instance.undo.attempts === 0;
+
+/** For the end of a run. A task that ended between two attempts had no launch whose release would have done this. */
+export async function syncUnfinishedOnce(records: Records, journal: Journal): Promise<void> {
+  const isUnfinished = (instance: Instance): boolean =>
+    instance.once !== undefined && statusOf(instance, journal.state) !== 'succeeded';
+  for (const ref of findTasks(journal.state, (_, phase, instance) => phase === 'do' && isUnfinished(instance))) {
+    await syncOnce(records, journal, ref);
+  }
+  for (const step of journal.state.steps.keys()) await syncOnceSummary(records, journal, step);
+}
+
 /** Writes the record that sums up a `forEach` step whose items share one key. */
-export async function syncOnceSummary(records: Records, journal: Journal, step: StepState): Promise<void> {
-  const keys = new Set(step.instances.flatMap(({ once }) => (once === undefined ? [] : [once])));
+export async function syncOnceSummary(records: Records, journal: Journal, position: number): Promise<void> {
+  const { outline, onceKey, instances } = stepAt(journal.state, { step: position });
+  const keys = new Set([onceKey, ...instances.map(({ once }) => once)].filter((key) => key !== undefined));
   const [key] = keys;
-  if (!step.outline.forEach || key === undefined || keys.size > 1) return;
-  const statuses = new Set(step.instances.map(statusOf));
-  const status = (['lost', 'running', 'failed', 'undone'] as const).find((worst) => statuses.has(worst)) ?? 'succeeded';
-  const { name: workflow, id: run, uid: runUid } = journal.state;
-  const id = { workflow, step: step.outline.id, key };
+  if (!outline.forEach || key === undefined || keys.size > 1) return;
+  const id = { workflow: journal.state.name, step: outline.id, key };
   await records.update<OnceRecord>(onceName(id), async (stored) => {
+    const { state } = journal;
     await journal.flush();
     await journal.confirm();
-    return stored && !stored.summary ? undefined : { ...id, status, run, runUid, summary: true };
+    const items = listed(stepAt(state, { step: position }));
+    const statuses = new Set(items.map((instance) => statusOf(instance, state)));
+    const status =
+      (['lost', 'running', 'failed', 'undone'] as const).find((worst) => statuses.has(worst)) ?? 'succeeded';
+    if (stored && (!stored.summary || (stored.status === 'succeeded' && items.every(isUntouched)))) return undefined;
+    return { ...id, status, run: state.id, runUid: state.uid, summary: true };
   });
 }

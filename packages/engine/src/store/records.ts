@@ -19,13 +19,17 @@ export class StoreSilent extends KubestepError {}
 /** Versioned, checksummed JSON in a store, and the bound on how long any call to it may take. */
 export class Records {
   readonly store: Store;
-  /** Outages are ridden out until a minute after this time, or after the call began if that is later. */
-  horizon = 0;
+  #horizon = 0;
   #leaving = false;
   readonly #rearm = new Set<() => void>();
 
   constructor(store: Store) {
     this.store = store;
+  }
+
+  /** A call gives up a minute after the latest such time, or after it began if that is later. */
+  bearOutagesUntil(time: number): void {
+    this.#horizon = Math.max(this.#horizon, time);
   }
 
   /** From now on every call, those under way included, gets only a few seconds. */
@@ -113,7 +117,7 @@ export class Records {
     let cancel = (): void => {};
     const arm = (): void => {
       cancel();
-      cancel = after(this.#leaving ? patienceWhenLeaving : Math.max(0, this.horizon - began) + patience, giveUp);
+      cancel = after(this.#leaving ? patienceWhenLeaving : Math.max(0, this.#horizon - began) + patience, giveUp);
     };
     arm();
     this.#rearm.add(arm);
