@@ -15,6 +15,8 @@ import { startRelay } from '../support/relay.ts';
 import { job } from '../support/watch-objects.ts';
 
 const cluster = connect({ kubeconfig: testCluster.kubeconfig });
+// The default gives up on a server that is slow, as this one is on a loaded machine.
+const patient = { drainLimit: 60_000 };
 const untilOutcome = takeWhile((view) => !jobOutcome(view.job), true);
 
 test.concurrent('a failed Job is explained, and its logs drain', async (context) => {
@@ -23,7 +25,7 @@ test.concurrent('a failed Job is explained, and its logs drain', async (context)
   const views = observeJob(cluster, { namespace, name: 'broken' }).pipe(untilOutcome);
   const [view, lines] = await Promise.all([
     lastValueFrom(views),
-    lastValueFrom(followLogs(cluster, views.pipe(map(({ pods }) => pods))).pipe(toArray())),
+    lastValueFrom(followLogs(cluster, views.pipe(map(({ pods }) => pods)), patient).pipe(toArray())),
   ]);
   expect(explainJobFailure(view)).toEqual({
     message: 'container "main" exited with code 3',
@@ -74,7 +76,7 @@ describe.skipIf(!testCluster.own)('through the relay', () => {
       map((view) => view.pods),
       takeWhile(([pod]) => !pod?.status.containerStatuses?.[0].state.terminated, true),
     );
-    expect((await lastValueFrom(followLogs(relayed, pods))).text).toBe('two');
+    expect((await lastValueFrom(followLogs(relayed, pods, patient))).text).toBe('two');
     const before = relay.connections;
     await request(relayed, {
       method: 'POST',

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lastValueFrom, toArray } from 'rxjs';
+import { concat, first, lastValueFrom, map, NEVER, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
-import { connect, logs } from '../../packages/watch/src/index.ts';
+import { connect, followLogs, logs, observeJob } from '../../packages/watch/src/index.ts';
 import { sandbox, testCluster } from '../support/cluster.ts';
 import { record } from '../support/record.ts';
 import { startRelay } from '../support/relay.ts';
@@ -11,6 +11,10 @@ const direct = connect({ kubeconfig: testCluster.kubeconfig });
 const all = (namespace, options, cluster = direct) =>
   lastValueFrom(logs(cluster, { resource: 'jobs', name: 'it', namespace }, options).pipe(toArray()));
 const texts = (lines) => lines.map(({ text }) => text);
+const restartable = {
+  pod: { restartPolicy: 'OnFailure', volumes: [{ name: 'v', emptyDir: {} }] },
+  container: { volumeMounts: [{ name: 'v', mountPath: '/v' }] },
+};
 const isLog = ({ path }) => path.endsWith('/log');
 
 test.concurrent('init containers come first, live or after the end', async (context) => {
@@ -35,12 +39,10 @@ test.concurrent('any bytes and a very long line come through', async (context) =
 
 test.concurrent('a restarted container and a Job’s later pods each give their lines once', async (context) => {
   const { create, namespace } = await sandbox(context);
-  const pod = { restartPolicy: 'OnFailure', volumes: [{ name: 'v', emptyDir: {} }] };
-  const container = { volumeMounts: [{ name: 'v', mountPath: '/v' }] };
   // The kubelet discards a run's log once the next run has ended too, so the second one lingers.
   const script = 'if [ -e /v/tried ]; then echo again; sleep 3; else touch /v/tried; echo first; exit 1; fi';
   const lines = all(namespace);
-  await create(job('it', script, { pod, container, spec: { backoffLimit: 6, completions: 2 } }));
+  await create(job('it', script, { ...restartable, spec: { backoffLimit: 6, completions: 2 } }));
   expect(texts(await lines)).toEqual(['first', 'again', 'first', 'again']);
 });
 
@@ -103,6 +105,29 @@ describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
     await create(job('it', 'for i in $(seq 40); do echo same; echo same >&2; usleep 100000; done; echo end'));
     expect(texts(await lines).sort()).toEqual(['end', ...Array(80).fill('same')]);
     expect(relay.requests.filter(isLog).length).toBeGreaterThan(3);
+  });
+
+  test('a restart that overtakes the read of the failed run loses none of its lines', async (context) => {
+    const { create, namespace, kubestep } = await sandbox(context);
+    const relay = await startRelay(context);
+    const script =
+      'if [ -e /v/tried ]; then echo again; sleep 600; else touch /v/tried; echo first; sleep 2; exit 1; fi';
+    const restarted = ['--for=jsonpath={.status.containerStatuses[0].restartCount}=1', '--for=ready', '--timeout=3m'];
+    let late;
+    relay.before(async (request) => {
+      if (!isLog(request)) return;
+      late ??= kubestep(['wait', 'pods', '--all', ...restarted]);
+      await late;
+    });
+    // The first status that the follower sees is also its last, so it never learns of the restart.
+    const running = observeJob(direct, { namespace, name: 'it' }).pipe(
+      map(({ pods }) => pods),
+      first(([pod]) => pod?.status.containerStatuses?.[0].state.running),
+    );
+    await create(job('it', script, { ...restartable, spec: { backoffLimit: 6 } }));
+    const lines = record(context, followLogs(connect({ kubeconfig: relay.kubeconfig }), concat(running, NEVER)));
+    await lines.until(({ text }) => text === 'again');
+    expect(texts(lines.values)).toEqual(['first', 'again']);
   });
 
   test('logs that never answer give a warning, and the same result', async (context) => {

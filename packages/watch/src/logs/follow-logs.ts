@@ -28,6 +28,14 @@ export interface LogOptions {
   sinceTime?: string | undefined;
 }
 
+interface FollowOptions extends LogOptions {
+  /** How long the server may be quiet during the drain before the rest is given up, with a warning. */
+  drainLimit?: number;
+}
+
+// Logs may hold up a result for at most 2 s once they are quiet.
+const defaultDrainLimit = 1800;
+
 /** Whether `first` had exited by the time that `second` started, so that its lines belong in front. */
 function precedes(first: ContainerStatus, { state }: ContainerStatus): boolean {
   const start = state?.running?.startedAt ?? state?.terminated?.startedAt;
@@ -42,7 +50,7 @@ function precedes(first: ContainerStatus, { state }: ContainerStatus): boolean {
 export function followLogs(
   cluster: Cluster,
   pods: Observable<readonly Pod[]>,
-  options: LogOptions = {},
+  options: FollowOptions = {},
 ): Observable<LogLine> {
   return new Observable<LogLine>((subscriber) => {
     const controller = new AbortController();
@@ -56,6 +64,7 @@ export function followLogs(
         cluster,
         path: `${resourcePath(podResource, namespace, pod)}/log`,
         container,
+        drainLimit: options.drainLimit ?? defaultDrainLimit,
         restarts: spec.restartPolicy !== 'Never',
         from: normalTime(options.sinceTime ?? ''),
         signal: controller.signal,

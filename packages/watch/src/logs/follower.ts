@@ -9,13 +9,11 @@ import { LogReader, type ReaderOptions } from './log-reader.ts';
 const idleFollow = 10_000;
 // The kubelet holds a follow open for up to a second after the exit. A plain read gives the rest sooner.
 const quietAfterExit = 15;
-const drainLimit = 1500;
 const readLimit = 9000;
 const triesAfterExit = 4;
 
 interface FollowerOptions extends ReaderOptions {
-  /** The kubelet starts the container again when it fails. */
-  restarts: boolean;
+  drainLimit: number;
   warn(error: unknown): void;
 }
 
@@ -97,7 +95,6 @@ export class Follower {
         failures = performance.now() - start > 1000 ? 0 : failures + 1;
         if (this.#isRunning(restartCount)) await this.#pause(backoff(failures, retryAfter));
       } else if (this.#readThrough < restartCount) {
-        if (this.#options.restarts && state?.terminated?.exitCode) await this.#readIfReplaced();
         await this.#readToEnd('rest', restartCount);
       } else if (this.#phase === 'live') {
         await this.#pause();
@@ -105,13 +102,6 @@ export class Follower {
         return;
       }
     }
-  }
-
-  /** The first restart comes at once, so the run that the status shows may already be the previous one. */
-  async #readIfReplaced(): Promise<void> {
-    const patience = (): number => (this.#phase === 'live' ? readLimit : drainLimit / 3);
-    // It fails whenever there is no previous run, and the read that follows reports any other trouble.
-    await this.#reader.read({ mode: 'previous', patience }).catch(() => {});
   }
 
   #isRunning(run: number): boolean {
@@ -134,16 +124,14 @@ export class Follower {
   }
 
   async #readToEnd(mode: 'rest' | 'previous', run: number): Promise<void> {
-    const { cluster, signal, warn } = this.#options;
+    const { cluster, signal, warn, drainLimit } = this.#options;
     const left = (): number => Math.max(this.#drainStart, this.#reader.lastActive) + drainLimit - performance.now();
-    // Half of the limit at first, so that a dead socket leaves time for a second try.
-    const patience = (tries: number): number =>
-      this.#phase === 'live' ? readLimit : Math.max(50, tries === 0 ? left() / 2 : left());
+    const patience = (): number => (this.#phase === 'live' ? readLimit : Math.min(readLimit, left()));
     for (let tries = 0; ; tries++) {
       try {
         if (this.#phase !== 'live' && left() <= 0) throw silenceError(cluster.server);
         const upToNow = this.status.state?.running !== undefined;
-        await this.#reader.read({ mode, patience: () => patience(tries), upToNow });
+        await this.#reader.read({ mode, patience, upToNow });
         break;
       } catch (error) {
         if (signal.aborted || (isForbidden(error) && !isTransient(error))) throw error;

@@ -9,6 +9,8 @@ export interface ReaderOptions {
   cluster: Cluster;
   path: string;
   container: string;
+  /** The kubelet may start the container again. */
+  restarts: boolean;
   from: string | undefined;
   signal: AbortSignal;
   emit(entry: Entry): void;
@@ -22,6 +24,8 @@ export interface Read {
   /** For a container that still writes: stop at the lines from after the request. */
   upToNow?: boolean;
 }
+
+const leastPatience = 1000;
 
 /** Reads one container's log, again and again, and delivers each line once. */
 export class LogReader {
@@ -53,9 +57,24 @@ export class LogReader {
   }
 
   /** Resolves when the server ends the stream. */
-  read({ mode, patience, upToNow }: Read): Promise<void> {
-    const { cluster, path, container, emit, backpressure } = this.#options;
-    return withController(this.#options.signal, async (controller) => {
+  read(read: Read): Promise<void> {
+    return this.#read(read, this.#options.signal);
+  }
+
+  /**
+   * A restart can overtake the pod's status, so a stream may belong to a later run than was meant. Once it is open
+   * its run is fixed, and the run before it can be delivered first.
+   */
+  async #catchUpOnPrevious(patience: () => number, signal: AbortSignal): Promise<void> {
+    // This fails whenever there is no previous run.
+    await this.#read({ mode: 'previous', patience: () => Math.max(patience(), leastPatience) }, signal).catch(() => {});
+    this.#cursor.rewind();
+  }
+
+  #read({ mode, patience, upToNow }: Read, parent: AbortSignal): Promise<void> {
+    const { cluster, path, container, restarts, emit, backpressure } = this.#options;
+    const isOuter = parent === this.#options.signal;
+    return withController(parent, async (controller) => {
       const { signal } = controller;
       const splitter = new LineSplitter();
       let timer: NodeJS.Timeout | undefined;
@@ -66,9 +85,16 @@ export class LogReader {
         clearTimeout(timer);
         const before = heard;
         // After a busy spell, timers run before the sockets have been read.
-        if (!held) timer = setTimeout(() => setImmediate(() => heard === before && stop()), patience());
+        if (!held) timer = setTimeout(() => setImmediate(() => heard === before && !held && stop()), patience());
       };
-      [this.#rearm, this.#stop] = [rearm, stop];
+      const hold = async (until: Promise<void>): Promise<void> => {
+        held = true;
+        clearTimeout(timer);
+        await untilAborted(until, signal);
+        held = false;
+        rearm();
+      };
+      if (isOuter) [this.#rearm, this.#stop] = [rearm, stop];
       rearm();
       const query = {
         container,
@@ -80,6 +106,7 @@ export class LogReader {
       try {
         const pool = mode === 'follow' ? 'streams' : 'calls';
         const response = await send(cluster, { method: 'GET', path, query }, { pool, signal });
+        if (restarts && mode !== 'previous') await hold(this.#catchUpOnPrevious(patience, signal));
         const now = Date.parse(response.headers.date ?? '') || Date.now();
         const end = upToNow ? new Date(now + 1000).toISOString() : '~';
         try {
@@ -92,12 +119,7 @@ export class LogReader {
               emit(entry);
             }
             const room = backpressure?.();
-            if (room) {
-              held = true;
-              clearTimeout(timer);
-              await untilAborted(room, signal);
-              held = false;
-            }
+            if (room) await hold(room);
             this.lastActive = performance.now();
             rearm();
           }
@@ -114,7 +136,7 @@ export class LogReader {
         this.lastActive = performance.now();
       } finally {
         clearTimeout(timer);
-        this.#rearm = this.#stop = undefined;
+        if (isOuter) this.#rearm = this.#stop = undefined;
       }
     });
   }

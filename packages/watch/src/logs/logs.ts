@@ -6,6 +6,9 @@ import { followLogs, type LogLine, type LogOptions } from './follow-logs.ts';
 import { normalTime } from './lines.ts';
 import { hasLogs, podsUntil } from './pods-until.ts';
 
+// No result waits on these logs, so a slow server is given time.
+const drainLimit = 30_000;
+
 /**
  * The log lines of a Job's pods, or of pods, each once and in order, from all containers and retries.
  * It waits for the objects to exist, and completes once they have ended or are gone.
@@ -36,7 +39,7 @@ export function logs(cluster: Cluster, target: Target, options: LogOptions = {})
         }),
       );
       return concat(
-        followLogs(cluster, source, options),
+        followLogs(cluster, source, { ...options, drainLimit }),
         defer(() => failure),
       );
     }),
