@@ -48,11 +48,12 @@ describe.skipIf(!testCluster.own)('through the relay', () => {
   test.concurrent('a watch that goes quiet beside its logs still delivers the completion', async (context) => {
     const { create, kubectl, start } = await sandbox(context);
     const relay = await startRelay(context);
-    await create(job('quiet', 'echo migrated', { spec: suspend }));
+    await create(job('quiet', 'echo migrated; until [ -e /tmp/go ]; do sleep 0.2; done; sleep 1'));
     const wait = start(['wait', 'job/quiet', '--logs', '--timeout=30m'], { env: { KUBECONFIG: relay.kubeconfig } });
-    await Promise.all([wait.printed('is suspended'), relay.watching('/jobs')]);
+    const [, pod] = /\[(quiet-\w+)\/main\] migrated/.exec(await wait.printed('] migrated'));
+    await relay.watching('/jobs');
     relay.silence();
-    await kubectl(resume('quiet'));
+    await kubectl(['exec', pod, '--', 'touch', '/tmp/go']);
     const { code, stdout } = await wait.done;
     expect(stdout).toMatch(/^\[quiet-\w+\/main\] migrated\njob.batch\/quiet condition met\n$/);
     expect(code).toBe(0);

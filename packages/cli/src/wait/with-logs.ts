@@ -63,7 +63,7 @@ export function withLogs<T>(
   const printing = queriesOf(cluster, targets).pipe(
     mergeAll(),
     mergeMap((query) => {
-      const pods = podsUntil(cluster, query, result).pipe(catchError(unreadable));
+      const pods = podsUntil(cluster, query, result).pipe(tap(active), catchError(unreadable));
       return followLogs(cluster, pods, { backpressure: () => sink.full, onWarning: warn });
     }),
     tap(({ pod, container, text }) => {

@@ -2,7 +2,6 @@ import {
   concat,
   defer,
   distinct,
-  EMPTY,
   filter,
   map,
   mergeMap,
@@ -13,7 +12,6 @@ import {
   takeUntil,
   takeWhile,
   tap,
-  timeout,
 } from 'rxjs';
 import { hasEnded } from '../conditions/outcome.ts';
 import type { Cluster } from '../connection/cluster.ts';
@@ -22,8 +20,6 @@ import type { Job, KubeObject, Pod } from '../objects.ts';
 import type { Resource } from '../resources/resource.ts';
 import { observe, tellsState, type Update } from '../watch/observe.ts';
 import type { Query } from '../watch/route.ts';
-
-const lastReadLimit = 1200;
 
 export const hasLogs = (resource: Resource | undefined): boolean =>
   ['/Pod', 'batch/Job'].includes(`${resource?.group}/${resource?.kind}`);
@@ -37,11 +33,7 @@ function statesUntil<T extends KubeObject>(
   stop: Observable<unknown>,
 ): Observable<Update<T>> {
   const states = observe<T>(cluster, query).pipe(filter(tellsState));
-  let isKnown = false;
-  const live = states.pipe(tap(() => (isKnown = true)));
-  // With nothing known, giving up would pass off no logs as all of them.
-  const last = defer(() => (isKnown ? states.pipe(timeout({ first: lastReadLimit, with: () => EMPTY })) : states));
-  return concat(live.pipe(takeUntil(stop)), last.pipe(take(1)));
+  return concat(states.pipe(takeUntil(stop)), states.pipe(take(1)));
 }
 
 /** The pods of a query on Jobs or on pods. With no `stop`, until all of its objects have ended or are gone. */
