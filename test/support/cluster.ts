@@ -24,7 +24,15 @@ export async function sandbox(context) {
   const namespace = `test-${randomBytes(4).toString('hex')}`;
   const inside = (args, input) => kubectl(['-n', namespace, ...args], input);
   const create = (...items) => inside(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
-  await create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  // On a busy machine the controller that makes this account can lag behind the first pod.
+  const items = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default' } },
+  ];
+  await inside(
+    ['apply', '--server-side', '--validate=false', '-f', '-'],
+    JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+  );
   const children = [];
   context.onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');

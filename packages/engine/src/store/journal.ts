@@ -80,11 +80,13 @@ export class Journal {
 
   /** Resolves once all that was recorded is stored. After one failure, every later call fails too. */
   flush(): Promise<void> {
+    const { seq } = this.state;
+    const isStored = (): boolean => this.state.seq - this.#queue.length >= seq;
     this.#writing = this.#writing.then(async () => {
-      if (this.#queue.length === 0) return;
+      if (isStored()) return;
       // The end of one step and the start of the next come within one turn, and so share a write.
       await nextTurn();
-      for (let due = this.#queue.length; due > 0; ) due -= await this.#writeBatch();
+      while (!isStored()) await this.#writeBatch();
     });
     return this.#writing;
   }
@@ -112,7 +114,7 @@ export class Journal {
     return head;
   }
 
-  async #writeBatch(): Promise<number> {
+  async #writeBatch(): Promise<void> {
     const batch: Queued[] = [];
     let bytes = 0;
     for (const queued of this.#queue) {
@@ -133,7 +135,6 @@ export class Journal {
     this.#queue = this.#queue.slice(batch.length);
     this.#learn(this.#head.data);
     for (const { events } of batch) for (const event of events) this.onStored(event);
-    return batch.length;
   }
 
   /** Only stored changes are sealed, and always before the next is added. So any runner writes the same segment. */
