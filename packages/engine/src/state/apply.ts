@@ -2,6 +2,7 @@ import { lostTasks, mainStepsAreThrough, stepOutcome, verdictOf } from './outcom
 import { enterInstances, reopenSteps } from './reopen.ts';
 import { applyResolution } from './resolution.ts';
 import type { Definition, EndedLaunch, Instance, RunState, StepState, StoredChange, Task, TaskRef } from './state.ts';
+import { freshTally } from './tally.ts';
 import { instanceAt, stepAt, taskAt } from './tasks.ts';
 import { withInstance, withStep } from './update.ts';
 
@@ -22,7 +23,13 @@ export function apply(before: RunState, change: StoredChange): RunState {
       return { ...state, ...begin(change.definition, state.steps, at) };
     case 'step-entered': {
       const instances = enterInstances(stepAt(state, change).instances, change.items, change.onceKeys);
-      return withStep(state, change.step, { status: 'running', instances, onceKey: change.onceKey, startedAt: at });
+      return withStep(state, change.step, {
+        status: 'running',
+        instances,
+        tally: freshTally(instances),
+        onceKey: change.onceKey,
+        startedAt: at,
+      });
     }
     case 'step-skipped':
       return withStep(state, change.step, { status: 'skipped', finishedAt: at });

@@ -1,6 +1,7 @@
 import { formatDuration } from '@kubestep/errors';
 import { isThrough, owedCleanups, owedUndos, unstoppedTasks } from './outcome.ts';
 import type { Change, RunState, StepState, Task, TaskRef } from './state.ts';
+import { nextPending } from './tally.ts';
 import { at, instanceAt, runningTasks, taskAt } from './tasks.ts';
 
 export type Action =
@@ -26,7 +27,7 @@ function isClearingUp(state: RunState): boolean {
   const isStopping = (task: Task): boolean => task.status === 'running' && task.launch.stopping !== undefined;
   return (
     state.unreleased.some((launch) => launch.outcome !== 'succeeded') ||
-    state.steps.some((step) => step.status === 'running' && step.instances.some((instance) => isStopping(instance.do)))
+    state.steps.some((step) => step.tally.underWay.some((index) => isStopping(at(step.instances, index).do)))
   );
 }
 
@@ -68,31 +69,27 @@ export function isHalted(state: RunState): boolean {
 
 function givesUp(step: StepState, toleratesFailure: boolean | undefined): boolean {
   const failureCounts = !toleratesFailure && (step.outline.forEach?.failFast ?? true);
-  return step.instances.some(
-    ({ do: { status } }) => status === 'lost' || status === 'cancelled' || (status === 'failed' && failureCounts),
-  );
+  return step.tally.fatal > 0 || (failureCounts && step.tally.failed > 0);
 }
 
 function advance(step: StepState, position: number, halted: boolean, now: number): Action[] {
+  const { instances, tally, outline } = step;
   const over = halted || givesUp(step, false);
   const refTo = (index: number): TaskRef => ({ step: position, index, phase: 'do' });
-  const actions: Action[] = [];
-  const room = step.outline.forEach?.maxParallel ?? 1;
-  const waiting: number[] = [];
-  let active = 0;
-  step.instances.forEach(({ do: task }, index) => {
-    if (task.status === 'pending' && !over && waiting.length < room) waiting.push(index);
-    if (task.status === 'running' || task.status === 'retrying') active++;
-    if (task.status !== 'retrying') return;
-    if (!over) actions.push(...proceed(task, refTo(index), now));
-    else
-      actions.push(record({ type: 'task-ended', ref: refTo(index), outcome: { status: 'failed', error: task.error } }));
+  const actions = tally.underWay.flatMap((index) => {
+    const task = at(instances, index).do;
+    if (!over || task.status !== 'retrying') return proceed(task, refTo(index), now);
+    return [record({ type: 'task-ended', ref: refTo(index), outcome: { status: 'failed', error: task.error } })];
   });
-  if (active === 0 && waiting.length === 0) return [record({ type: 'step-ended', step: position })];
-  return [
-    ...actions,
-    ...waiting.slice(0, Math.max(0, room - active)).map((index): Action => ({ type: 'start', ref: refTo(index) })),
-  ];
+  let room = over ? 0 : (outline.forEach?.maxParallel ?? 1) - tally.underWay.length;
+  for (
+    let index = tally.firstPending;
+    index < instances.length && room-- > 0;
+    index = nextPending(instances, index + 1)
+  ) {
+    actions.push({ type: 'start', ref: refTo(index) });
+  }
+  return actions.length + tally.underWay.length > 0 ? actions : [record({ type: 'step-ended', step: position })];
 }
 
 function proceed(task: Task, ref: TaskRef, now: number): Action[] {

@@ -2,6 +2,7 @@
 import { canonicalJson } from '../canonical-json.ts';
 import type { Json } from '../json.ts';
 import type { Instance, StepOutline, StepState } from './state.ts';
+import { freshTally } from './tally.ts';
 import { pendingTask } from './tasks.ts';
 
 const fresh = (item: Json | undefined): Instance => ({
@@ -20,7 +21,8 @@ export function reopenSteps(outlines: readonly StepOutline[], earlier: readonly 
   return outlines.map((outline) => {
     const old = byId.get(outline.id);
     const matches = old && !outline.finally && !old.outline.finally && !outline.forEach === !old.outline.forEach;
-    return { outline, status: 'pending', instances: matches ? old.instances.map(keep) : [] };
+    const instances = matches ? old.instances.map(keep) : [];
+    return { outline, status: 'pending', instances, tally: freshTally(instances) };
   });
 }
 

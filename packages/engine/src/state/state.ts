@@ -55,12 +55,23 @@ export interface StepState {
   status: 'pending' | 'running' | StepStatus;
   /** One per item, or one in all. A pending step has them only in a reopened run. */
   instances: Instance[];
+  tally: Tally;
   /** The `once` key of a `forEach` step that has no item to hold it. */
   onceKey?: string | undefined;
   /** Its `if` or `forEach` could not be evaluated. */
   failure?: { error: Failure; seq: number } | undefined;
   startedAt?: number | undefined;
   finishedAt?: number | undefined;
+}
+
+/** How the instances of a step stand with their own work. */
+export interface Tally {
+  /** The indexes of those that are running or between two attempts. */
+  underWay: number[];
+  failed: number;
+  /** Lost or cancelled. */
+  fatal: number;
+  firstPending: number;
 }
 
 export interface Instance {

@@ -1,4 +1,5 @@
 import type { Instance, RunState, StepState, TaskRef } from './state.ts';
+import { retally } from './tally.ts';
 import { instanceAt, stepAt } from './tasks.ts';
 
 export function withStep(state: RunState, step: number, news: Partial<StepState>): RunState {
@@ -6,6 +7,7 @@ export function withStep(state: RunState, step: number, news: Partial<StepState>
 }
 
 export function withInstance(state: RunState, ref: TaskRef, news: Partial<Instance>): RunState {
-  const instances = stepAt(state, ref).instances.with(ref.index, { ...instanceAt(state, ref), ...news });
-  return withStep(state, ref.step, { instances });
+  const [step, before] = [stepAt(state, ref), instanceAt(state, ref)];
+  const instances = step.instances.with(ref.index, { ...before, ...news });
+  return withStep(state, ref.step, { instances, tally: retally(step.tally, instances, ref.index, before.do.status) });
 }

@@ -19,7 +19,8 @@ export function scaledToZero(workload: Workload, owns: (pod: KubeObject) => bool
   if (replicas > 0) return pending(`still has ${count(replicas, 'replica')}`);
   const pods = lookup?.({ resource: 'pods', labelSelector: selectorText(workload.spec?.selector), optional: true });
   if (!pods) return pending('is scaled to 0, and its pods have not been read yet');
-  const left = pods.filter((pod) => owns(pod) && !hasEnded(pod)).length;
+  // An evicted pod stays, ended, until someone removes it. One that is being deleted is gone in a moment.
+  const left = pods.filter((pod) => owns(pod) && (!hasEnded(pod) || pod.metadata.deletionTimestamp)).length;
   return left > 0 ? pending(`has ${count(left, 'pod')} still terminating`) : met('is scaled to 0');
 }
 
