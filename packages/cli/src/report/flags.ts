@@ -1,4 +1,6 @@
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { KubestepError } from '@kubestep/errors';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export interface ReportTarget {
@@ -16,7 +18,34 @@ export function addReportFlags(command: Command): Command {
     .addOption(
       new Option('-o, --output <format>', 'json prints one event a line').choices(['text', 'json']).default('text'),
     )
-    .option('--report <format=file>', 'write junit=FILE or json=FILE at the end (repeatable)', addTarget);
+    .option('--report <format=file>', 'write junit=FILE or json=FILE at the end (repeatable)', addTarget)
+    .hook('preAction', protectInputs);
+}
+
+/** A report is first written before anything is read, so it would destroy an input that it was given for. */
+function protectInputs(command: Command): void {
+  const {
+    report = [],
+    values = [],
+    kubeconfig,
+  } = command.opts<ReportFlags & { values?: string[]; kubeconfig?: string }>();
+  const inputs = [...command.args, ...values, ...(kubeconfig ? [kubeconfig] : [])].map(identityOf);
+  for (const { format, file } of report) {
+    const identity = identityOf(file);
+    if (identity !== undefined && inputs.includes(identity)) {
+      throw new KubestepError('invalid', `the ${format} report would overwrite ${file}, which this command reads`);
+    }
+  }
+}
+
+/** The same for every name of one regular file. */
+function identityOf(path: string): string | undefined {
+  try {
+    const stats = statSync(path, { bigint: true });
+    return stats.isFile() ? `${stats.dev}:${stats.ino}` : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function addTarget(text: string, earlier: ReportTarget[] = []): ReportTarget[] {
