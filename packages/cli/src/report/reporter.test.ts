@@ -155,6 +155,11 @@ describe('on a terminal', () => {
     expect((await report(failedRun(), {}, { NO_COLOR: '1' }, { isTTY: true })).stdout).not.toMatch(colour);
   });
 
+  test('a narrow summary keeps its notes whole', async () => {
+    const { stdout } = await report(failedRun(), {}, { NO_COLOR: '1' }, { isTTY: true, columns: 36 });
+    expect(stdout).toMatch(/^· verify .*not started$/m);
+  });
+
   test.each([100, 40, 12, 2])('1,000 steps and 10,000 items fit a window %i wide', (columns) => {
     const board = new Board();
     board.apply(began(Array.from({ length: 1000 }, (_, index) => pending(`step-${index}`))));

@@ -67,7 +67,10 @@ function timeline(steps: readonly StepSummary[], look: Look, now: number): strin
     rows.map((row) => row.label),
     look,
   );
-  const cells = Math.min(widestBar, Math.floor((look.columns - width - 12) / 2));
+  const room = look.columns - width - 12;
+  // In a narrow window the bars give way to the notes, which say more.
+  const noteWidth = rows.reduce((most, { note }) => Math.max(most, stringWidth(note)), 0);
+  const cells = Math.min(widestBar, Math.floor(room / 2), room - Math.min(noteWidth, widestBar));
   const cellAt = (time: number): number => Math.round(((time - first) / Math.max(1, last - first)) * cells);
   return rows.map(({ step, note, label, span }) => {
     const from = span ? Math.min(cellAt(span[0]), cells - 1) : 0;
