@@ -60,6 +60,14 @@ export function spanWithin({ text, span }: Pick<Expression, 'text' | 'span'>, ra
   return span.source.span(Math.min(span.start + range.start, span.end), Math.min(span.start + range.end, span.end));
 }
 
+/** For the status functions of GitHub Actions. */
+const insteadOf = new Map([
+  ['always', ' A step under "finally" runs whatever happened.'],
+  ['success', ' A failure stops later steps by itself. Under "finally", test run.status == "succeeded".'],
+  ['failure', ' Use "undo", or under "finally" test run.status == "failed".'],
+  ['cancelled', ' Under "finally", test run.status == "cancelled".'],
+]);
+
 export function explainCelError(error: unknown): string {
   const { code, summary = messageOf(error), node } = error as CelError;
   const text = summary.replace(/dyn<(\w+)>/g, '$1');
@@ -73,7 +81,8 @@ export function explainCelError(error: unknown): string {
       .getDefinitions()
       .functions.map(({ name }) => name);
     const [name] = node.args;
-    if (!known.includes(name)) return `there is no function "${name}".${didYouMean(name, known)}`;
+    if (!known.includes(name))
+      return `there is no function "${name}".${insteadOf.get(name) ?? didYouMean(name, known)}`;
   }
   return text.replace(/\s+/g, ' ');
 }

@@ -117,3 +117,17 @@ test('a file that cannot be read is named', async () => {
   );
   expect(await refusal(loadWorkflow('packages'))).toBe('cannot read packages: it is a folder');
 });
+
+test.each([
+  ['steps: [{id: a, any: {}, depends_on: []}]', 'Did you mean "needs"?'],
+  ['steps: [{id: a, any: {}, when: true}]', 'Did you mean "if"?'],
+  ['steps: [{name: a, any: {}}]', 'Did you mean "id"?'],
+  ['jobs: []', 'Did you mean "steps"?'],
+  ['steps: [{id: a, exec: {script: x, cwd: y}}]', 'Did you mean "workingDir"?'],
+  ['steps: [{id: a, run: x}]', 'Write job: {script: …} or exec: {script: …}.'],
+  ['steps: [{id: a, any: {}, undo: {image: x}}]', 'alone in the undo of step "a". Write job: {image: …}.'],
+  ['steps: [{id: a, any: {}, if: always()}]', 'A step under "finally" runs whatever happened.'],
+  ["steps: [{id: a, job: {image: x, script: y, files: {/sql: '.\\sql'}}}]", 'Write paths with "/"'],
+])('a habit from another tool gets the form to use here: %s', async (text, hint) => {
+  expect(await refusal(prepare(text))).toContain(hint);
+});

@@ -4,6 +4,7 @@ import type { ConfigPath, SchemaIssue } from '../../plugin.ts';
 import { listWords, quote } from '../source/span.ts';
 import { describeType } from '../source/tree.ts';
 import { formatPath } from './paths.ts';
+import { synonymOf } from './synonyms.ts';
 
 /** A Standard Schema issue, with what zod adds to one. */
 interface RawIssue extends SchemaIssue {
@@ -55,7 +56,9 @@ const typeWords: Record<string, string> = {
 
 export function unknownKey(key: string, owner: string, known: readonly string[]): string {
   const all = known.length > 0 ? ` The keys are ${listWords(known, 'and')}.` : '';
-  return `unknown key ${quote(key)} in ${owner}.${didYouMean(key, known) || all}`;
+  const synonym = synonymOf(key, known);
+  const hint = synonym ? ` Did you mean "${synonym}"?` : didYouMean(key, known);
+  return `unknown key ${quote(key)} in ${owner}.${hint || all}`;
 }
 
 /** `path` leads from the owner, such as `step "migrate"`, to the value. Values are never repeated: they may be secret. */

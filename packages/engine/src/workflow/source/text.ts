@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, sep } from 'node:path';
 import { didYouMean, messageOf } from '@kubestep/errors';
 import { formatBytes, limits } from '../limits.ts';
 import { Problem } from './problems.ts';
@@ -31,6 +31,7 @@ export async function whyUnreadable(error: unknown, path: string): Promise<strin
   if (code === 'EISDIR') return 'it is a folder';
   if (code === 'EACCES') return 'permission denied';
   if (code !== 'ENOENT' && code !== 'ENOTDIR') return messageOf(error);
+  if (sep === '/' && basename(path).includes('\\')) return 'it does not exist. Write paths with "/", not "\\".';
   const neighbours = await readdir(dirname(path)).catch(() => []);
   const others = neighbours.filter((name) => name !== basename(path));
   return `it does not exist.${didYouMean(basename(path), others)}`;

@@ -4,6 +4,7 @@ import type { Reach } from '../../expression/reach.ts';
 import { type Blindness, type BuiltConfig, buildConfig, type ConfigSource, spanInConfig } from '../config/config.ts';
 import { keysAt } from '../config/kind-schema.ts';
 import type { Layer } from '../config/locate.ts';
+import { synonymOf } from '../config/synonyms.ts';
 import { compileTemplates } from '../config/templates.ts';
 import { type bodyFields, stepFields } from '../definitions.ts';
 import type { Fields } from '../fields.ts';
@@ -96,8 +97,14 @@ function findKind(fields: BodyFields, registry: Registry, problems: Problems): [
   const [first, second] = kinds;
   const ofKind = first && unknown.length > 0 ? keysAt(registry.kinds.get(first[0])?.kind.schema, []) : [];
   for (const [name, entry] of unknown) {
-    if (!ofKind.includes(name)) fields.refuse([[name, entry]], registry.kinds.keys());
-    else problems.add(entry.key, `"${name}" in ${fields.owner} belongs to "${first?.[0]}". Indent it under that key.`);
+    const homes = first ? [] : homesOf(name, registry);
+    if (ofKind.includes(name)) {
+      problems.add(entry.key, `"${name}" in ${fields.owner} belongs to "${first?.[0]}". Indent it under that key.`);
+    } else if (homes.length > 0) {
+      problems.add(entry.key, `"${name}" cannot stand alone in ${fields.owner}. Write ${listWords(homes, 'or')}.`);
+    } else {
+      fields.refuse([[name, entry]], registry.kinds.keys());
+    }
   }
   if (first && second) {
     return problems.add(
@@ -110,6 +117,24 @@ function findKind(fields: BodyFields, registry: Registry, problems: Problems): [
     problems.add(fields.span, `${fields.owner} does not say what to do. Add a kind${choice}.`);
   }
   return first;
+}
+
+/** How to write a kind's key that was put straight into a step, as in `job: {script: …}`. */
+function homesOf(name: string, registry: Registry): string[] {
+  const stepKeys = Object.keys(stepFields);
+  if (stepKeys.includes(name) || synonymOf(name, stepKeys)) return [];
+  return [...registry.kinds].flatMap(
+    ([
+      kind,
+      {
+        kind: { schema },
+      },
+    ]) => {
+      const keys = keysAt(schema, []);
+      const key = keys.includes(name) ? name : synonymOf(name, keys);
+      return key ? [`${kind}: {${key}: …}`] : [];
+    },
+  );
 }
 
 function readConfig(
