@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readCommandLine } from './command-line.ts';
+import { adviceOn, readCommandLine } from './command-line.ts';
 
 const read = (line) => readCommandLine(line.split(' ').filter(Boolean));
 
@@ -19,6 +19,8 @@ test.each([
 test.each([
   ['rnu run', 'unknown command "rnu". Did you mean "run"?'],
   ['help valdiate', 'Did you mean "validate"?'],
+  ['apply -f a.yaml', 'Did you mean "run"?'],
+  ['lint a.yaml', 'Did you mean "validate"?'],
   ['constructor', 'unknown command "constructor".'],
   ['orders.yaml', 'Did you mean "kubestep run orders.yaml"?'],
   ['--namspace=shop run', 'Did you mean "--namespace"?'],
@@ -28,4 +30,15 @@ test.each([
   expect(() => read(line)).toThrow(
     expect.objectContaining({ code: 'invalid', message: expect.stringContaining(message) }),
   );
+});
+
+test.each([
+  ['run a.yaml --dry-run=server', "unknown option '--dry-run=server'", /kubestep plan/],
+  ['run -f a.yaml', "unknown option '-f'", /needs no flag/],
+  ['run a.yaml --set image v2', "too many arguments for 'run'.", /name=value/],
+  ['run a.yaml b.yaml --set image=v2', "too many arguments for 'run'.", /^$/],
+  ['watch -f a.yaml', "unknown option '-f'", /^$/],
+])('the advice on "%s" fits', (line, complaint, advice) => {
+  const { command, words } = read(line);
+  expect(adviceOn(complaint, command, words)).toMatch(advice);
 });

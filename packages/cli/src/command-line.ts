@@ -27,6 +27,17 @@ export interface CommandLine {
 
 const flagBeforeItsValue = /^(-n|--namespace|--context|--kubeconfig)$/;
 const flagWithItsValue = /^(-n.|--(namespace|context|kubeconfig)=)/s;
+/** What kubectl, Helm and Argo call our commands. */
+const synonyms = new Map(
+  Object.entries({
+    run: ['apply', 'submit', 'start', 'resume', 'retry'],
+    validate: ['lint', 'check'],
+    plan: ['diff', 'dry-run'],
+    status: ['get', 'describe', 'logs'],
+    history: ['list', 'ls'],
+    cancel: ['stop', 'abort', 'terminate'],
+  }).flatMap(([command, words]) => words.map((word) => [word, command] as const)),
+);
 const ownFlags = ['-h', '--help', '-V', '--version'];
 
 /** Finds the command, and moves the cluster flags that kubectl allows in front of it to behind it. */
@@ -50,8 +61,21 @@ export function readCommandLine(words: readonly string[]): CommandLine {
   }
   const near = /\.(ya?ml|json)$/.test(first)
     ? ` Did you mean "kubestep run ${first}"?`
-    : didYouMean(first, Object.keys(commands));
+    : didYouMean(synonyms.get(first) ?? first, Object.keys(commands));
   throw misuse(`unknown command "${first}".${near}`);
+}
+
+/** What to add to one of commander's complaints about `command`. */
+export function adviceOn(complaint: string, command: string | undefined, words: readonly string[]): string {
+  if (command === 'run' && /^unknown option '--dry-?run/.test(complaint)) {
+    return '"kubestep plan" shows what a run would do, and changes nothing. ';
+  }
+  const takesFile = ['run', 'validate', 'plan', 'rbac', 'graph', 'manifest'].includes(command ?? '');
+  if (takesFile && /^unknown option '(-f|--file|--filename)['=]/.test(complaint)) {
+    return 'The workflow file needs no flag, and a file of params takes --values. ';
+  }
+  const splitPair = words.some((word, at) => word === '--set' && !words[at + 1]?.includes('='));
+  return splitPair && complaint.startsWith('too many arguments') ? '--set takes name=value, with no spaces. ' : '';
 }
 
 function misuse(message: string): KubestepError {

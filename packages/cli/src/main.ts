@@ -1,6 +1,6 @@
 import { exitCodeOf, KubestepError, messageOf } from '@kubestep/errors';
 import { Command, CommanderError } from 'commander';
-import { commands, readCommandLine } from './command-line.ts';
+import { adviceOn, commands, readCommandLine } from './command-line.ts';
 import { printable } from './printable.ts';
 
 declare const KUBESTEP_VERSION: string;
@@ -18,7 +18,10 @@ async function dispatch(name: string | undefined, words: string[]): Promise<void
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({
-      outputError: (text) => complain(`${text.replace(/^error: /, '')}  See "kubestep ${name} --help".`),
+      outputError: (text) => {
+        const complaint = text.replace(/^error: /, '');
+        complain(`${complaint}  ${adviceOn(complaint, name, words)}See "kubestep ${name} --help".`);
+      },
     });
   if (name === undefined) {
     for (const [other, summary] of Object.entries(commands)) program.command(other).description(summary);
