@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { existsSync, realpathSync } from 'node:fs';
+import { chmodSync, existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folder } from '../../../test/support/folder.ts';
@@ -159,4 +159,17 @@ test.for([
   const pid = await bystander(context);
   await exec().steps.exec.stop({ ...identify(pid, 'mark'), grace: 1000, ...change }, stepContext('/').context);
   expect(isRunning(pid)).toBe(survives);
+});
+
+test.for([
+  [{ command: ['./windows'] }, /^windows has Windows line ends/],
+  [{ script: 'sh "windows.sh"' }, /^windows.sh has Windows line ends/],
+  [{ command: ['echo hello'] }, /is the program alone/],
+  [{ script: '#!/usr/bin/env bash\nexit 2' }, /whatever its #! line says/],
+  [{ script: '#!/bin/sh\n: ./windows; exit 2' }, /^It printed nothing/],
+])('a failure that the shell words misleadingly gets its likely cause: %#', async ([config, cause], context) => {
+  const root = folder(context, { windows: '#!/bin/sh\r\ntrue\r\n', 'windows.sh': 'true\r\n' });
+  chmodSync(join(root, 'windows'), 0o755);
+  const error = await begin(context, { ...config, workingDir: root }).result.catch((thrown) => thrown);
+  expect(error.details.at(-1)).toMatch(cause);
 });

@@ -6,6 +6,7 @@ import { KubestepError, messageOf } from '@kubestep/errors';
 import { outputVariable } from '@kubestep/job-spec';
 import { type GroupIdentity, identify, stopGroup } from './group.ts';
 import { type Command, type Exit, type Launched, launch } from './launch.ts';
+import { likelyCauses, type Program } from './likely-cause.ts';
 import { LineReader } from './line-reader.ts';
 import { failureOf, type OutputLimit, readOutputs } from './outcome.ts';
 
@@ -14,7 +15,7 @@ export interface ProcessCheckpoint extends GroupIdentity {
 }
 
 export interface ProcessPlan extends Omit<Command, 'argv'> {
-  program: { script: string } | { argv: string[] };
+  program: Program;
   outputLimit: OutputLimit;
 }
 
@@ -70,7 +71,9 @@ export class Attempt {
       const subject = 'script' in plan.program ? 'the script' : `"${plan.program.argv[0]}"`;
       // An exit code of 0 after SIGTERM does not prove that the work was done.
       if (!exit) throw new KubestepError('failed', `${subject} was stopped`);
-      if (exit.code !== 0) throw failureOf(subject, exit, reader.lastLines);
+      if (exit.code !== 0) {
+        throw failureOf(subject, exit, reader.lastLines, await likelyCauses(plan.program, plan.cwd, exit.code));
+      }
       return await readOutputs(scratch.outputFile, plan.outputLimit);
     } finally {
       await rm(folder, { recursive: true, force: true }).catch((error) => this.#context.warn(messageOf(error)));

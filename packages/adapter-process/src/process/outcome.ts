@@ -17,12 +17,17 @@ const meanings: Record<number, string> = {
 };
 
 /** `subject` is `the script`, or the program's name. */
-export function failureOf(subject: string, { code, signal }: Exit, lastLines: readonly string[]): KubestepError {
+export function failureOf(
+  subject: string,
+  { code, signal }: Exit,
+  lastLines: readonly string[],
+  causes: readonly string[],
+): KubestepError {
   const details =
     lastLines.length > 0 ? ['Its last lines:', ...lastLines.map((line) => `  ${line}`)] : ['It printed nothing.'];
   const exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   const how = signal ? `was killed by ${signal}` : `exited with code ${exitCode}${meanings[exitCode] ?? ''}`;
-  return new KubestepError('failed', `${subject} ${how}`, { details, exitCode });
+  return new KubestepError('failed', `${subject} ${how}`, { details: [...details, ...causes], exitCode });
 }
 
 export async function readOutputs(path: string, limit: OutputLimit): Promise<Outputs> {
