@@ -82,6 +82,7 @@ test('a POST is not sent before its checkpoint is stored, nor again after a cras
   expect(await send(config, { restored: answered })).toEqual({ status: 200 });
   expect(requests).toHaveLength(1);
   expect(await kind.stop(sent, first)).toMatchObject({ error: { code: 'lost' } });
+  expect((await kind.stop(sent, { ...first, deadline: 0 })).error.message).toMatch(/the step timed out$/);
   expect(await kind.stop(undefined, first)).toBeUndefined();
 });
 

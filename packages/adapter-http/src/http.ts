@@ -26,7 +26,8 @@ export function http(): Plugin {
     // After a crash `run` is called again, and `restored` keeps it from sending twice.
     repeatable: true,
     run,
-    stop: async (sent) => sent && endingOf(sent, 'the step was stopped'),
+    stop: async (sent, { deadline }) =>
+      sent && endingOf(sent, Date.now() >= deadline ? 'the step timed out' : 'the step was stopped'),
   };
   return { name: 'http', steps: { http: kind } };
 }
