@@ -49,7 +49,7 @@ function terminal(context, columns) {
 
 const count = (text, pattern) => text.match(pattern).length;
 
-test('logs scroll above a live list, which a resize does not tear, and a timeline takes its place', async (context) => {
+test('logs scroll above a live list, which a resize does not tear, and a summary takes its place', async (context) => {
   const { tmux, showing, release } = terminal(context, 90);
   release('eu');
   const during = await showing(/each +\S+ +█+░+ 1\/2\n. +each\[us\].*\n· last/);
@@ -61,7 +61,7 @@ test('logs scroll above a live list, which a resize does not tear, and a timelin
   release('us');
   const after = await showing(/exit 0/);
   expect(count(after, /^✔ noisy/gm)).toBe(1);
-  expect(after).toMatch(/^✔ last +\S+ +·*█+$/m);
+  expect(after).toMatch(/^✔ each .* 2 of 2 items done\n✔ last +\S+$/m);
   expect(after).not.toMatch(/░|· last/);
 });
 
