@@ -12,7 +12,8 @@ export const unobserved = pending('has a change that its controller has not seen
 export function isStale(object: KubeObject, condition?: StatusCondition): boolean {
   const status = object.status as { observedGeneration?: unknown } | null | undefined;
   const observed = condition?.observedGeneration ?? status?.observedGeneration;
-  return typeof observed === 'number' && observed < (object.metadata.generation ?? 0);
+  // Argo Rollouts writes the number as text.
+  return /^-?\d+$/.test(String(observed)) && Number(observed) < (object.metadata.generation ?? 0);
 }
 
 export function describeCondition({ type, status, reason, message }: StatusCondition): string {

@@ -1,7 +1,7 @@
 import { describeJob, jobFailure, jobOutcome } from '../jobs/job-status.ts';
 import { describePod, podFailure } from '../jobs/pod-status.ts';
 import { conditionsOf, isJob, isPod, type KubeObject, trueCondition } from '../objects.ts';
-import { builtinResource } from '../resources/builtin.ts';
+import { isBuiltIn } from '../resources/builtin.ts';
 import { absent, type Condition, met, never, pending, type Verdict } from './condition.ts';
 
 /** Met is success and never is failure. Custom resources follow the usual conventions, as in Tekton and Argo. */
@@ -28,7 +28,7 @@ function outcomeOf(object: KubeObject): Verdict {
   return success || phase === 'Succeeded' || phase === 'Completed' ? met('succeeded') : pending('has not finished');
 }
 
-const canFinish = (object: KubeObject): boolean => isJob(object) || isPod(object) || !builtinResource(object);
+const canFinish = (object: KubeObject): boolean => isJob(object) || isPod(object) || !isBuiltIn(object);
 
 const endless = never('is of a kind that does not finish; wait for "ready" instead');
 

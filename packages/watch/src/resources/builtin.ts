@@ -41,6 +41,13 @@ export function builtinResource(name: ResourceName): Resource | undefined {
   return found && withoutNames(found);
 }
 
+// A suffix would not do: Gateway API and volume snapshots are custom resources under k8s.io.
+const builtinGroup =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+/** True for every kind of Kubernetes' own, also those too rare for the table above. */
+export const isBuiltIn = ({ apiVersion }: { apiVersion: string }): boolean => builtinGroup.test(groupOf(apiVersion));
+
 export const jobs = builtinResource('jobs') as Resource;
 export const pods = builtinResource('pods') as Resource;
 export const events = builtinResource('events') as Resource;

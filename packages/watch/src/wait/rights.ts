@@ -21,6 +21,7 @@ export function rightsForWait(
   if (name === 'batch/jobs') rights.push(follow('', 'pods', true), follow('', 'events', true));
   if (conditions.length > 0 && !conditions.some((word) => word.toLowerCase() === 'ready')) return rights;
   if (name === '/services') rights.push(follow('discovery.k8s.io', 'endpointslices', false));
-  if (/^apps\/(deployments|statefulsets|replicasets)$/.test(name)) rights.push(follow('', 'pods', true));
+  if (/^(apps\/(deployments|statefulsets|replicasets)|\/replicationcontrollers)$/.test(name))
+    rights.push(follow('', 'pods', true));
   return rights;
 }

@@ -1,7 +1,8 @@
-import { conditionsOf, groupOf, type KubeObject, trueCondition } from '../../objects.ts';
-import { builtinResource } from '../../resources/builtin.ts';
+import { conditionsOf, type KubeObject, trueCondition } from '../../objects.ts';
+import { isBuiltIn } from '../../resources/builtin.ts';
 import { met, never, pending, type Verdict } from '../condition.ts';
 import { describeCondition, isStale, unobserved } from '../has-condition.ts';
+import { jobSucceeded } from '../outcome.ts';
 
 /** kstatus's conventions, except that a custom resource which no controller has touched is not ready. */
 export function genericReady(object: KubeObject): Verdict {
@@ -18,7 +19,15 @@ export function genericReady(object: KubeObject): Verdict {
     const isReady = deciding.status === 'True' && deciding.type !== 'Reconciling';
     return (isReady ? met : pending)(describeCondition(deciding));
   }
-  if (builtinResource(object) || !groupOf(object.apiVersion).includes('.')) return met('exists');
-  const hasStatus = Object.keys(object.status ?? {}).length > 0;
+  if (isBuiltIn(object)) return met('exists');
+  // A controller may still recover from a failure, unless it says Stalled.
+  const outcome = jobSucceeded(object);
+  if (outcome.state === 'never') return pending(outcome.reason);
+  const status: { phase?: unknown } = object.status ?? {};
+  if (status.phase === 'Pending') return pending('is in the phase Pending');
+  // A schema can fill these in as defaults, as that of a Gateway does, with no controller at all.
+  const [first] = conditions;
+  if (first && conditions.every((one) => one.status === 'Unknown')) return pending(describeCondition(first));
+  const hasStatus = Object.values(status).some((value) => !Array.isArray(value) || value.length > 0);
   return hasStatus ? met('has a status, and no Ready condition') : pending('has no status yet');
 }

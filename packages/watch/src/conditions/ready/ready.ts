@@ -18,6 +18,7 @@ const rules: Record<string, Rule> = {
   'apps/StatefulSet': statefulSetReady,
   'apps/DaemonSet': daemonSetReady,
   'apps/ReplicaSet': replicaSetReady,
+  '/ReplicationController': replicaSetReady,
   'batch/Job': jobSucceeded,
   '/Pod': podReady,
   '/Service': serviceReady,
