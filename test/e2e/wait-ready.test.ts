@@ -2,6 +2,7 @@ import { firstValueFrom } from 'rxjs';
 import { expect, test } from 'vitest';
 import { connect, waitFor } from '../../packages/watch/src/index.ts';
 import { kubectl as admin, sandbox, testCluster } from '../support/cluster.ts';
+import { startRelay } from '../support/relay.ts';
 import { podSpec } from '../support/watch-objects.ts';
 
 const cluster = connect({ kubeconfig: testCluster.kubeconfig });
@@ -59,6 +60,39 @@ test.concurrent('a Deployment scaled to 0 is not ready while its pod is terminat
   await wait.printed('has 1 pod still terminating');
   await kubectl(['exec', (await get('pods')).items[0].metadata.name, '--', 'touch', '/tmp/stop']);
   expect((await wait.done).code).toBe(0);
+});
+
+const bareService = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: { ports: [{ port: 80 }] } };
+const readySlice = {
+  apiVersion: 'discovery.k8s.io/v1',
+  kind: 'EndpointSlice',
+  metadata: { name: 'web', labels: { 'kubernetes.io/service-name': 'web' } },
+  addressType: 'IPv4',
+  endpoints: [{ addresses: ['192.0.2.1'] }],
+};
+
+test.concurrent('a success waits for what failOn has to look up', async (context) => {
+  const { create, kubestep } = await sandbox(context);
+  await create(bareService, readySlice);
+  const { code, stderr } = await kubestep(['wait', 'svc/web', '--for=create', '--fail-on=ready']);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('which it was told to fail on')]);
+});
+
+test.skipIf(!testCluster.own).concurrent('the last read covers the endpoints of a Service', async (context) => {
+  const { create, namespace } = await sandbox(context);
+  const relay = await startRelay(context);
+  await create(bareService, readySlice);
+  const isSlices = ({ path }) => path.endsWith('/endpointslices');
+  const none = { status: 200, body: { metadata: { resourceVersion: '1' }, items: [] } };
+  relay.inject((request) => request.watch, 'stall', Infinity);
+  // On a machine too slow to ask this early, the first answer is the real one.
+  const early = Date.now() + 1000;
+  relay.inject((request) => isSlices(request) && !request.watch && request.time < early, none);
+  // The retry puts this answer behind that for the Service.
+  relay.inject((request) => isSlices(request) && !request.watch, { status: 429 });
+  const target = { resource: 'services', name: 'web', namespace };
+  const waiting = waitFor(connect({ kubeconfig: relay.kubeconfig }), target, 'ready', { timeout: 1500 });
+  expect(await firstValueFrom(waiting)).toHaveLength(1);
 });
 
 test.concurrent('a rollout past its progress deadline fails', async (context) => {

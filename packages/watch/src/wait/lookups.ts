@@ -1,4 +1,4 @@
-import { type Observable, Subscription } from 'rxjs';
+import { type Observable, Subscription, tap } from 'rxjs';
 import type { Lookup } from '../conditions/condition.ts';
 import { isForbidden } from '../connection/api-error.ts';
 import type { Cluster } from '../connection/cluster.ts';
@@ -12,6 +12,8 @@ interface Entry {
   /** The version of the asking object. Its pods are read afresh for each, since two watches keep no common order. */
   version: string;
   subscription: Subscription;
+  /** A fresh read has been asked for, and is still out. */
+  rereading?: boolean;
 }
 
 /** Watches the other objects that a wait's conditions ask about, from the moment that they ask. */
@@ -28,7 +30,7 @@ export class Lookups {
   }
 
   get loading(): boolean {
-    return [...this.#entries.values()].some(({ objects }) => !objects);
+    return [...this.#entries.values()].some(({ objects, rereading }) => !objects || rereading);
   }
 
   for({ metadata: { uid, namespace, resourceVersion: version } }: KubeObject): Lookup {
@@ -39,9 +41,11 @@ export class Lookups {
       const entry: Entry = { version, subscription: new Subscription() };
       this.#entries.set(key, entry);
       const query = { resource: resource === 'pods' ? pods : endpointSlices, namespace, labelSelector };
-      entry.subscription = observe(this.#cluster, query, this.#reread).subscribe({
+      const reread = this.#reread.pipe(tap(() => (entry.rereading = true)));
+      entry.subscription = observe(this.#cluster, query, reread).subscribe({
         next: (update) => {
           if (!tellsState(update)) return;
+          if (update.type === 'listed') entry.rereading = false;
           entry.objects = [...update.objects.values()];
           this.#listener.changed();
         },
@@ -49,6 +53,7 @@ export class Lookups {
           if (!optional || !isForbidden(error)) return this.#listener.fail(error);
           this.#listener.warn(`cannot tell whether any ${resource} are left: ${error.message}`);
           entry.objects = [];
+          entry.rereading = false;
           this.#listener.changed();
         },
       });

@@ -87,8 +87,9 @@ export class Waiter {
       return target.listed ? `Last seen: ${this.#describe(standing)}` : `Not read in time: ${standing.title}`;
     });
     const trouble = lastTrouble(this.#cluster);
-    if (waiting.length === 0) details.push(`Last seen: ${this.#lastSaid.get('')}`);
-    if (this.#unread?.size) details.push(`The last read got no answer${trouble ? `: ${trouble}` : ''}`);
+    if (waiting.length === 0 && this.#lastSaid.has('')) details.push(`Last seen: ${this.#lastSaid.get('')}`);
+    if (this.#unread?.size || this.#lookups.loading)
+      details.push(`The last read got no answer${trouble ? `: ${trouble}` : ''}`);
     this.#subscriber.error(timeoutError(this.#cluster, this.#plan.timeout, names, details));
   }
 
@@ -134,6 +135,8 @@ export class Waiter {
       return;
     }
     const waiting = standings.filter(({ verdict }) => verdict.state === 'pending');
+    // What `failOn` has asked about may yet turn the success down.
+    if (waiting.length === 0 && this.#plan.failOn && this.#lookups.loading) return;
     if (waiting.length === 0) {
       const objects = standings.flatMap(({ member }) => member?.object ?? []);
       const together = this.#plan.together?.(objects);
