@@ -130,6 +130,20 @@ describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
     expect(texts(lines.values)).toEqual(['first', 'again']);
   });
 
+  test('a pod whose node does not answer holds back no later pod', async (context) => {
+    const { create, kubestep, get } = await sandbox(context);
+    const relay = await startRelay(context);
+    const pod = { initContainers: [shell('prepare', 'true')] };
+    await create(job('it', 'echo done', { pod, spec: { completions: 2, completionMode: 'Indexed' } }));
+    await kubestep(['wait', 'job/it', '--timeout=3m']);
+    const [lost, later] = (await get('pods')).items.map(({ metadata }) => metadata.name).sort();
+    relay.inject((r) => isLog(r) && r.path.includes(lost), { status: 500, body: 'no route to host' }, Infinity);
+    const pods = (await get('pods')).items;
+    const lines = record(context, followLogs(connect({ kubeconfig: relay.kubeconfig }), concat([pods], NEVER)));
+    await lines.until(({ text }) => text === 'done');
+    expect(lines.values).toMatchObject([{ pod: later, container: 'main' }]);
+  });
+
   test('logs that never answer give a warning, and the same result', async (context) => {
     const { create, kubestep } = await sandbox(context);
     const relay = await startRelay(context);

@@ -11,6 +11,7 @@ const idleFollow = 10_000;
 const quietAfterExit = 15;
 const readLimit = 9000;
 const triesAfterExit = 4;
+const triesBeforeYielding = 3;
 
 interface FollowerOptions extends ReaderOptions {
   drainLimit: number;
@@ -33,6 +34,10 @@ export class Follower {
   /** The restart count of the last run that has been read to its end. */
   #readThrough = -1;
   #done = false;
+  /** Its node may be gone, which must not hold back the logs of other pods. */
+  #unreachable = false;
+  /** Those of its own pod that wait for it, and so cannot find that out for themselves. */
+  readonly #samePod: Follower[] = [];
   readonly #waiting: (() => void)[] = [];
 
   constructor(status: ContainerStatus, options: FollowerOptions) {
@@ -59,17 +64,30 @@ export class Follower {
     this.#wake?.();
   }
 
-  /** Resolves once the run that has exited is read to its end. Undefined if it already is. */
-  #caughtUp(): Promise<void> | undefined {
-    if (this.#done || this.#readThrough >= this.status.restartCount) return undefined;
-    return new Promise((resolve) => this.#waiting.push(resolve));
+  /** Resolves once the run that has exited is read to its end, or `later` need not wait for that. */
+  async #caughtUp(later: Follower): Promise<void> {
+    const run = this.status.restartCount;
+    const isSamePod = later.#options.path === this.#options.path;
+    while (!this.#done && this.#readThrough < run && (isSamePod || !this.#unreachable)) {
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    }
+  }
+
+  #yield(): void {
+    this.#unreachable = true;
+    for (const later of this.#samePod.splice(0)) later.#yield();
+    this.#announce();
   }
 
   /** Starts once the `earlier` logs are read. It never rejects. */
   async run(earlier: readonly Follower[]): Promise<void> {
     const { signal, warn } = this.#options;
+    for (const other of earlier.filter((one) => one.#options.path === this.#options.path)) {
+      if (other.#unreachable) this.#yield();
+      else other.#samePod.push(this);
+    }
     for (const other of earlier) {
-      await other.#caughtUp();
+      await other.#caughtUp(this);
       // The time that the other spent delivering is not silence, but the time that it spent in silence is.
       this.#reader.lastActive = Math.max(this.#reader.lastActive, other.#reader.lastActive);
     }
@@ -132,11 +150,13 @@ export class Follower {
         if (this.#phase !== 'live' && left() <= 0) throw silenceError(cluster.server);
         const upToNow = this.status.state?.running !== undefined;
         await this.#reader.read({ mode, patience, upToNow });
+        this.#unreachable = false;
         break;
       } catch (error) {
         if (signal.aborted || (isForbidden(error) && !isTransient(error))) throw error;
         if (isNotFound(error)) break;
         if (error instanceof ApiError && error.status === 0) connectionOf(cluster).sockets.dropIdle();
+        if (tries >= triesBeforeYielding - 1 || (error as ApiError).reason === 'Silent') this.#yield();
         const isHopeless = !isTransient(error) && tries >= triesAfterExit - 1;
         if (isHopeless || (this.#phase !== 'live' && left() < 100)) {
           warn(error);
@@ -146,7 +166,7 @@ export class Follower {
       }
     }
     this.#readThrough = run;
-    if (mode === 'rest') this.#announce();
+    this.#announce();
   }
 
   #announce(): void {
