@@ -28,7 +28,22 @@ async function stage(context) {
 const named = (name) => (event) => event.object?.metadata.name === name;
 const summary = ({ values }) => values.flatMap(({ type, object }) => (object ? `${type} ${object.metadata.name}` : []));
 
+test.for([{ name: null }, { labelSelector: { app: 'orders' } }])('a target with %j is invalid', async (fields) => {
+  const events = watch(direct, { resource: 'jobs', ...fields });
+  await expect(firstValueFrom(events)).rejects.toMatchObject({ code: 'invalid' });
+});
+
 describe.skipIf(!testCluster.own).concurrent('a watch', () => {
+  test('lists a kind that cannot be watched', async (context) => {
+    const { relay, add, follow } = await stage(context);
+    relay.inject(isWatch, { status: 405 }, Infinity);
+    const events = follow();
+    await events.until(({ type }) => type === 'synced');
+    await add('later');
+    await events.until(named('later'));
+    expect(relay.requests.filter(isWatch)).toHaveLength(1);
+  });
+
   const afterCut = (fault, times) => (relay) => {
     relay.inject(any, fault, times);
     relay.cut();

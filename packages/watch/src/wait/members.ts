@@ -1,7 +1,7 @@
 import { type Condition, type Lookup, met, never, pending, type Verdict } from '../conditions/condition.ts';
 import { hasEnded } from '../conditions/outcome.ts';
 import { isJob, type KubeObject, titleOf } from '../objects.ts';
-import type { Change } from '../watch/observe.ts';
+import { type Change, placeOf } from '../watch/observe.ts';
 import type { Query } from '../watch/route.ts';
 
 export interface Goal {
@@ -22,6 +22,8 @@ export interface Standing {
   verdict: Member['verdict'];
   member?: Member;
 }
+
+const identityOf = (object: KubeObject): string => object.metadata.uid || placeOf(object);
 
 /** The objects of one target, each with its verdict. A name is tied to the first UID seen under it. */
 export class Members {
@@ -44,9 +46,9 @@ export class Members {
     this.listed = true;
     const touched: Member[] = [];
     for (const { type, object } of changes) {
-      const { uid } = object.metadata;
+      const uid = identityOf(object);
       const [first] = this.byUid.values();
-      if (this.query.name !== undefined && first && first.object.metadata.uid !== uid) {
+      if (this.query.name !== undefined && first && identityOf(first.object) !== uid) {
         first.gone = 'replaced';
         this.judge(first);
         continue;

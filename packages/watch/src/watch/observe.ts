@@ -18,7 +18,10 @@ export interface Update<T = KubeObject> {
   cause?: ApiError;
 }
 
-const placeOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
+export const placeOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
+
+// An aggregated API may give its objects neither a UID nor a version.
+const versionOf = (object: KubeObject): string => object.metadata.resourceVersion || JSON.stringify(object);
 
 /** The changes to the objects of a query. Each value of `reread` brings a fresh list. */
 export function observe<T extends KubeObject = KubeObject>(
@@ -34,11 +37,11 @@ export function observe<T extends KubeObject = KubeObject>(
     const put = (object: T, changes: Change<T>[]): void => {
       const place = placeOf(object);
       const known = objects.get(place);
-      const isSame = known?.metadata.uid === object.metadata.uid;
-      if (isSame && known?.metadata.resourceVersion === object.metadata.resourceVersion) return;
+      const isSame = known !== undefined && known.metadata.uid === object.metadata.uid;
+      if (isSame && versionOf(known) === versionOf(object)) return;
       if (known && !isSame) changes.push({ type: 'deleted', object: known });
       objects.set(place, object);
-      changes.push({ type: known && isSame ? 'modified' : 'added', object });
+      changes.push({ type: isSame ? 'modified' : 'added', object });
     };
     const remove = (object: T, changes: Change<T>[]): void => {
       const known = objects.get(placeOf(object));

@@ -1,5 +1,5 @@
 import { sleep } from '@kubestep/errors';
-import { type ApiError, isTransient, isUnknownVersion } from '../connection/api-error.ts';
+import { ApiError, isTransient, isUnknownVersion } from '../connection/api-error.ts';
 import { backoff } from '../connection/backoff.ts';
 import type { Cluster } from '../connection/cluster.ts';
 import { noteFailure } from '../connection/send.ts';
@@ -20,6 +20,7 @@ type State = 'list' | 'watch' | 'check';
 // A stream that lasted this long was healthy, however it ended.
 const healthyLife = 900;
 const checkEvery = 35_000;
+const pollEvery = 5000;
 
 /** Lists, then watches, for ever. It knows no objects: it only reports what the server says. */
 export class Reflector {
@@ -33,6 +34,8 @@ export class Reflector {
   /** The server was away, and may have come back from a backup whose versions have since overtaken ours. */
   #suspect = false;
   #lastRead = 0;
+  /** The server lists this kind but cannot watch it, as is common with aggregated APIs. */
+  #polls = false;
 
   constructor(cluster: Cluster, scope: Scope, report: (report: Report) => void, signal: AbortSignal) {
     this.#cluster = cluster;
@@ -69,6 +72,10 @@ export class Reflector {
   }
 
   async #watch(): Promise<State> {
+    if (this.#polls) {
+      await sleep(pollEvery, this.#signal);
+      return 'list';
+    }
     const [start, from] = [performance.now(), this.#version];
     let opened = false;
     let failure: ApiError | undefined;
@@ -92,6 +99,8 @@ export class Reflector {
         await this.#pause(start);
         return 'list';
       }
+      this.#polls = error instanceof ApiError && error.status === 405;
+      if (this.#polls) return 'watch';
       if (!isTransient(error)) throw error;
       failure = error;
       noteFailure(this.#cluster, error);

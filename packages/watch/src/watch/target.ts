@@ -22,10 +22,18 @@ export type FilteredTarget = Target & Pick<Query, 'filter' | 'filterText'>;
 export async function queryOf(cluster: Cluster, target: FilteredTarget, signal: AbortSignal): Promise<Query> {
   const resource = await resolveResource(cluster, target?.resource, signal);
   const { name, labelSelector, fieldSelector, filter, filterText } = target;
+  for (const [key, value] of Object.entries({ name, labelSelector, fieldSelector })) {
+    if (value === undefined || typeof value === 'string') continue;
+    throw new KubestepError('invalid', `${key} must be a string, and not ${JSON.stringify(value)}`);
+  }
   if (name !== undefined && target.allNamespaces && resource.namespaced) {
     throw new KubestepError('invalid', `"${name}" cannot be looked up by name across all namespaces`);
   }
   const namespace = resource.namespaced && !target.allNamespaces ? target.namespace || cluster.namespace : undefined;
+  // The server answers with an empty list, which would look like an object that is gone or has yet to come.
+  if (namespace !== undefined && !/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(namespace)) {
+    throw new KubestepError('invalid', `"${namespace}" is not a valid namespace`);
+  }
   return { resource, namespace, name, labelSelector, fieldSelector, filter, filterText };
 }
 
