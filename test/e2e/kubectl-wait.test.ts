@@ -34,6 +34,8 @@ test.concurrent.for([
   ['jobs -A -l app=$NS --for=condition=Complete', true],
   ['jobs --field-selector metadata.name=bad --for=condition=failed', true],
   ['job --all=true --for=jsonpath={.status.startTime}', true],
+  ['job/one --all=1 --for=condition=Complete --warnings-as-errors', true],
+  ['job one --all --for=condition=Complete', true],
   ['-f jobs --for=condition=Complete', true],
   ['job/one --for=jsonpath={.status.conditions[?(@.type=="Complete")].status}=True', true],
   ['job/one --for=jsonpath=status.succeeded=1 -o json', true],
@@ -81,7 +83,13 @@ test.concurrent.for([
   ['wait job/one --for=conditon=Complete', 2, 'Did you mean "condition"?'],
   ['wait job/one --timout=1s', 2, 'Did you mean --timeout?'],
   ['wait jobs -l a=b=c', 2, 'cannot list jobs.batch'],
+  ['wait job/one --for=delete -n Shop', 2, '"Shop" is not a valid namespace'],
+  ['wait job/one --as=jösé名', 5, 'User "jösé名" cannot list'],
+  ['wait job/one --as=a\nb', 2, 'holds a control character'],
+  ['wait componentstatuses/scheduler --for=create', 0, 'componentstatus/scheduler condition met'],
+  ['wait componentstatuses --all --for=delete --timeout=0', 3, 'ComponentStatus scheduler still exists'],
   ['k8s-wait-for job tw', 0, 'job tw is ready.'],
+  ['k8s-wait-for job on', 0, 'no Job is named "on", so it stood for one'],
   ['k8s-wait-for job bad', 1, 'container "main" exited with code 1'],
   ['k8s-wait-for job-we bad', 0, 'job bad is ready.'],
   ['k8s-wait-for job-wr bad', 1, 'failed'],
@@ -94,6 +102,15 @@ test.concurrent.for([
 ])('%s exits %d', async ([line, code, text]) => {
   expect(await box.kubestep(line.split(' '))).toMatchObject({ code, output: expect.stringContaining(text) });
 });
+
+test.concurrent.for([['one', '-n $NS'], ['one --namespace $NS'], ['-l app in ($NS, other) -n $NS']])(
+  'k8s-wait-for splits the arguments %j as a shell would',
+  async (words) => {
+    const args = words.map((word) => word.replaceAll('$NS', box.namespace));
+    const { code, output } = await box.kubestep(['k8s-wait-for', '-n', 'elsewhere', 'job', ...args, '--timeout=0']);
+    expect(code, output).toBe(0);
+  },
+);
 
 test.concurrent('k8s-wait-for reads its variables', async () => {
   const env = { TREAT_ERRORS_AS_READY: '1', DEBUG: '1', WAIT_TIME: '600' };

@@ -20,7 +20,16 @@ export function define(command: Command): void {
     .option('--start-timeout <duration>', 'how long a Job may be unable to start', '2m')
     .action(waitForMode);
   addKubectlFlags(command);
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (words) => parseOptions(words.flatMap(splitFlags));
 }
+
+/** That tool lets the shell split its arguments, so manifests hold ones such as `-n shop` or `orders -n shop`. */
+const splitFlags = (word: string): string[] =>
+  word
+    .trim()
+    .split(/\s+(?=-)/)
+    .flatMap((part) => /^(-\w|--[\w-]+)\s+(.*)$/s.exec(part)?.slice(1) ?? part);
 
 async function waitForMode(word: string, name: string | undefined, flags: Flags): Promise<void> {
   const mode = readMode(word, name !== undefined, process.env.TREAT_ERRORS_AS_READY);

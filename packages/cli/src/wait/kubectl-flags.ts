@@ -44,6 +44,8 @@ const flagsWithoutEffect = [
   '--cache-dir <folder>',
   '--disable-compression',
   '--match-server-version',
+  '--warnings-as-errors',
+  '--kuberc <file>',
   '-v, --v <level>',
 ];
 
@@ -69,8 +71,9 @@ function respell(command: Command, word: string): string[] {
   if (!flag) return [word];
   // Split off, an unknown flag gets a suggestion, and its value is not printed.
   if (!option || option.required) return [flag, value];
-  if (!/^(true|false)$/i.test(value)) throw new KubestepError('invalid', `${flag} takes true or false, not "${value}"`);
-  if (value.toLowerCase() === 'true') return [flag];
+  if (!/^(true|false|[tf10])$/i.test(value))
+    throw new KubestepError('invalid', `${flag} takes true or false, not "${value}"`);
+  if (/^[t1]/i.test(value)) return [flag];
   command.setOptionValue(option.attributeName(), false);
   return [];
 }

@@ -6,7 +6,7 @@ import type { KubeObject } from '@kubestep/watch/objects';
 import { selectorText } from '@kubestep/watch/resources/label-selector';
 import { type WaitOptions, waitForAll } from '@kubestep/watch/wait/wait-for';
 import type { Target } from '@kubestep/watch/watch/target';
-import { catchError, forkJoin, map, mergeMap, type Observable, throwError } from 'rxjs';
+import { catchError, forkJoin, map, mergeMap, type Observable, tap, throwError } from 'rxjs';
 import type { Mode } from './modes.ts';
 
 /** Gives the options afresh for each of several waits in a row, so that they share one deadline. */
@@ -30,6 +30,11 @@ const jobsByName: Wait = (cluster, target, mode, options) => {
     mergeMap((found) => {
       if (found.length > 0) return exactly();
       return waitForAll(cluster, [byPrefix], mode.condition, options()).pipe(
+        tap((jobs) => {
+          const names = jobs.map(({ metadata }) => metadata.name);
+          if (!names.includes(name))
+            options().onWarning?.(`no Job is named "${name}", so it stood for ${names.join(', ')}`);
+        }),
         // A Role with resourceNames allows no search by prefix.
         catchError((error: unknown) => (isForbidden(error) ? exactly() : throwError(() => error))),
       );

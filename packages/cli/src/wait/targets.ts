@@ -13,9 +13,10 @@ export function readTargets(words: readonly string[], flags: TargetFlags): Targe
   const { namespace, allNamespaces, selector: labelSelector, fieldSelector, all } = flags;
   const [first, ...names] = words;
   if (first === undefined) throw misuse('name what to wait for, such as job/migrate or "pods -l app=orders"');
-  const selects = Boolean(labelSelector || fieldSelector || all);
   const hasSlash = words.some((word) => word.includes('/'));
-  if (selects && (hasSlash || names.length > 0)) throw misuse('give either names or a selector or --all, not both');
+  // As in kubectl, names win over --all.
+  const selects = Boolean(labelSelector || fieldSelector || (all && !hasSlash && names.length === 0));
+  if (selects && (hasSlash || names.length > 0)) throw misuse('give either names or a selector, not both');
   if (hasSlash) {
     return [...new Set(words)].map((word) => {
       const [, resource, name] = /^([^/,]+)\/([^/]+)$/.exec(word) ?? [];

@@ -76,13 +76,20 @@ function open(profile: Profile, source: CredentialSource): Cluster {
   return cluster;
 }
 
+/** Node sends a header as Latin-1, and the server reads it as UTF-8. */
+function headerText(value: string): string {
+  const bytes = Buffer.from(String(value)).toString('latin1');
+  if (!/[^\t\x20-\x7e\x80-\xff]/.test(bytes)) return bytes;
+  throw new KubestepError('invalid', `cannot impersonate ${JSON.stringify(value)}, which holds a control character`);
+}
+
 function impersonation(user: UserEntry): Connection['headers'] {
   const headers: Connection['headers'] = {};
-  if (user.as) headers['impersonate-user'] = user.as;
-  if (user['as-uid']) headers['impersonate-uid'] = user['as-uid'];
-  if (user['as-groups']?.length) headers['impersonate-group'] = user['as-groups'];
+  if (user.as) headers['impersonate-user'] = headerText(user.as);
+  if (user['as-uid']) headers['impersonate-uid'] = headerText(user['as-uid']);
+  if (user['as-groups']?.length) headers['impersonate-group'] = [user['as-groups']].flat().map(headerText);
   for (const [key, values] of Object.entries(user['as-user-extra'] ?? {})) {
-    headers[`impersonate-extra-${encodeURIComponent(key)}`] = values;
+    headers[`impersonate-extra-${encodeURIComponent(key)}`] = [values].flat().map(headerText);
   }
   return headers;
 }

@@ -111,7 +111,8 @@ function transmit(
     });
     request.on('error', (error) => reject(connectionError(cluster.server, error, sent, health.everAnswered)));
     request.on('close', release);
-    request.end(body);
+    // Node would encode the headers together with a body of text, as UTF-8.
+    request.end(body && Buffer.from(body));
   });
 }
 
