@@ -1,3 +1,4 @@
+import type { StepContext } from '@kubestep/engine';
 import {
   ApiError,
   builtinResource,
@@ -83,4 +84,9 @@ export class Api {
       if (!hasStatus(error, 404, 409)) throw error;
     });
   }
+}
+
+/** For a step at work, which says why it is retrying. */
+export function stepApi(cluster: Cluster, namespace: string, context: Pick<StepContext, 'signal' | 'progress'>): Api {
+  return new Api(cluster, namespace, context.signal, (error) => context.progress(error.message));
 }

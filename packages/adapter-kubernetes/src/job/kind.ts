@@ -2,7 +2,7 @@ import type { Ending, Outputs, StepContext, StepKind } from '@kubestep/engine';
 import { isErrorCode, KubestepError } from '@kubestep/errors';
 import { type JobConfig, jobSchema, jobSyntax } from '@kubestep/job-spec';
 import { ApiError, type Cluster, keepJobsWatched, lastTrouble } from '@kubestep/watch';
-import { Api } from '../api.ts';
+import type { Api } from '../api.ts';
 import { checkingApi } from '../findings.ts';
 import { type Lender, lenderOf } from './borrow.ts';
 import { buildJob } from './build.ts';
@@ -45,8 +45,7 @@ function outOfReach(error: unknown): never {
 
 export function jobKind(cluster: () => Cluster): StepKind<JobConfig, Ticket> {
   const memories = new Map<string, LogMemory>();
-  const apiOf = (context: Context): Api =>
-    new Api(cluster(), context.run.namespace, context.signal, (error) => context.progress(error.message));
+  const apiOf = (context: Context): Api => stepApi(cluster(), context.run.namespace, context);
 
   async function observing<T>(ticket: Ticket, context: Context, work: (scene: Scene) => Promise<T>): Promise<T> {
     const memory = memories.get(context.key) ?? new Map();

@@ -3,11 +3,11 @@ import { KubestepError } from '@kubestep/errors';
 import { isMap, type JsonMap, jsonMap, objectsIn } from '@kubestep/job-spec';
 import { type Cluster, type Resource, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
-import { Api, hasStatus } from '../api.ts';
+import { type Api, hasStatus, stepApi } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, expectObject, isKnown } from '../findings.ts';
-import { awaitObjects, waitGrace } from './awaiting.ts';
+import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
-import { conditionsIn, objectSyntax, waitKey } from './fields.ts';
+import { conditionsIn, waitKey } from './fields.ts';
 import { definedKinds, resourceForRights, rightsToWait, rightTo } from './rights.ts';
 import { type Progress, writeOnce } from './write.ts';
 
@@ -90,16 +90,14 @@ function noteDefinition(object: Applied, context: CheckContext): void {
 export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
   return {
     schema,
-    syntax: objectSyntax,
-    grace: waitGrace,
-    repeatable: true,
+    ...objectKind,
 
     async run(config, context) {
       const objects = objectsOf(config, context);
       const targetOf = ({ type, name, namespace }: Applied) => ({ resource: type, name, namespace });
       const apply = async (object: Applied): Promise<void> => {
         const resource = await resolveResource(cluster(), object.type, context.signal);
-        const api = new Api(cluster(), object.namespace, context.signal, (error) => context.progress(error.message));
+        const api = stepApi(cluster(), object.namespace, context);
         const { warnings } = await send(api, resource, object, config).catch((error: unknown) => {
           if (hasStatus(error, 409)) error.message += '. With "force: true" the step takes those fields over.';
           throw error;

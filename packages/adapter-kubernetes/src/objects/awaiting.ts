@@ -2,8 +2,10 @@ import type { StepContext } from '@kubestep/engine';
 import { type Cluster, type KubeObject, type WaitOptions, waitForAll } from '@kubestep/watch';
 import { firstValueFrom, fromEvent, takeUntil } from 'rxjs';
 
-/** A wait reads once more at its deadline, and then says what it last saw. */
-export const waitGrace = 5000;
+import { objectSyntax } from './fields.ts';
+
+/** The grace lets a wait read once more at its deadline, and then say what it last saw. */
+export const objectKind = { syntax: objectSyntax, grace: 5000, repeatable: true };
 
 /** Waits until the step's deadline, reporting to the step. */
 export function awaitObjects(

@@ -2,10 +2,10 @@ import type { StepKind } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
 import { type Cluster, deleted, type KubeObject, list, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
-import { Api } from '../api.ts';
-import { awaitObjects, waitGrace } from './awaiting.ts';
+import { stepApi } from '../api.ts';
+import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
-import { addressOf, namespaceKey, objectSyntax, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
+import { addressOf, namespaceKey, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
 import { resourceForRights, rightsToWait, rightTo } from './rights.ts';
 import { type Progress, writeOnce } from './write.ts';
 
@@ -28,9 +28,7 @@ const schema = z
 export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof schema>, Progress> {
   return {
     schema,
-    syntax: objectSyntax,
-    grace: waitGrace,
-    repeatable: true,
+    ...objectKind,
 
     async run(config, context) {
       const { signal, restored } = context;
@@ -45,7 +43,7 @@ export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof sch
         throw new KubestepError('failed', `${uids.length} objects match, and one step deletes at most ${mostObjects}`);
       const chosen = new Set(uids);
       const filter = ({ metadata }: KubeObject): boolean => chosen.has(metadata.uid);
-      const api = new Api(cluster(), namespace, signal, (error) => context.progress(error.message));
+      const api = stepApi(cluster(), namespace, context);
       const writes = items.filter(filter).map(({ metadata }) => async () => {
         await api.delete(resource, metadata.name, metadata.uid, config.wait === false ? 'Background' : 'Foreground');
         context.log(`${resource.kind} ${metadata.name} deleted`);

@@ -3,11 +3,11 @@ import { KubestepError, sleep } from '@kubestep/errors';
 import { jsonMap } from '@kubestep/job-spec';
 import { ApiError, type Cluster, isTransient, type Reply, type Resource, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
-import { Api, hasStatus, jsonPatch, mergePatch } from '../api.ts';
+import { type Api, hasStatus, jsonPatch, mergePatch } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, isKnown } from '../findings.ts';
-import { awaitObjects, waitGrace } from './awaiting.ts';
+import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
-import { addressOf, conditionsIn, namespaceKey, objectSyntax, resourceKey, waitKey } from './fields.ts';
+import { addressOf, conditionsIn, namespaceKey, resourceKey, waitKey } from './fields.ts';
 import { resourceForRights, rightsToWait, rightTo } from './rights.ts';
 import { type Progress, writeOnce } from './write.ts';
 
@@ -80,14 +80,12 @@ async function sendOnce(patch: () => Promise<Reply<unknown>>, context: StepConte
 export function patchKind(cluster: () => Cluster): StepKind<Config, Progress> {
   return {
     schema,
-    syntax: objectSyntax,
-    grace: waitGrace,
-    repeatable: true,
+    ...objectKind,
 
     async run(config, context) {
       const { name = '', ...address } = addressOf(config, context.run.namespace);
       const resource = await resolveResource(cluster(), address.resource, context.signal);
-      const api = new Api(cluster(), address.namespace, context.signal, (error) => context.progress(error.message));
+      const api = stepApi(cluster(), address.namespace, context);
       const patch = (): Promise<Reply<unknown>> => send(api, resource, name, config);
       const write = async (): Promise<void> => {
         const { warnings } = await (config.type === 'json' ? sendOnce(patch, context) : patch());

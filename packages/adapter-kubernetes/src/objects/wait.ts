@@ -4,13 +4,12 @@ import { durationText } from '@kubestep/job-spec';
 import { type Cluster, compileCel } from '@kubestep/watch';
 import { z } from 'zod';
 import { expectObject } from '../findings.ts';
-import { awaitObjects, waitGrace } from './awaiting.ts';
+import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import {
   addressOf,
   conditions,
   namespaceKey,
-  objectSyntax,
   parsedBy,
   requireNameOrSelector,
   resourceKey,
@@ -40,10 +39,8 @@ const schema = z
 export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schema>> {
   return {
     schema,
-    syntax: objectSyntax,
+    ...objectKind,
     timeout: 600_000,
-    grace: waitGrace,
-    repeatable: true,
 
     async run(config, context) {
       const address = addressOf(config, context.run.namespace);

@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { judge } from './judge.ts';
+
+const ticket = {
+  name: 'j',
+  container: 'main',
+  doneOn: 'auto',
+  onePod: true,
+  containers: 1,
+  launch: 'held',
+  generation: 1,
+};
+
+const job = ({ condition, reason, suspend = false, launch = 'released', generation = 2, spec } = {}) => ({
+  metadata: { generation, annotations: { 'kubestep/launch': launch } },
+  spec: { suspend, completions: 1, ...spec },
+  status: {
+    conditions: [
+      { type: 'Suspended', status: 'False' },
+      { type: condition, reason, status: 'True' },
+    ],
+  },
+});
+
+/** Each container has its exit code, or null while it runs. */
+const pod = (exits, phase = 'Running', metadata = {}) => ({
+  metadata: { name: 'p', ...metadata },
+  spec: { containers: Object.keys(exits).map((name) => ({ name })) },
+  status: {
+    phase,
+    containerStatuses: Object.entries(exits).map(([name, exitCode]) => ({
+      name,
+      state: exitCode === null ? { running: {} } : { terminated: { exitCode } },
+    })),
+  },
+});
+
+const complete = job({ condition: 'Complete' });
+const late = job({ condition: 'Failed', reason: 'DeadlineExceeded' });
+const evicted = 'pod p was evicted';
+const several = { onePod: false, doneOn: 'complete' };
+
+test.each([
+  ['a Job that is still held', { job: job({ suspend: true, launch: 'held', generation: 1 }) }, {}, 'pending'],
+  ['an exit, where the conditions decide', { pods: [pod({ main: 0 })] }, {}, 'pending'],
+  ['an exit, where it decides', { pods: [pod({ main: 0 })] }, { doneOn: 'exit' }, 'succeeded'],
+  ['an exit beside an injected sidecar', { pods: [pod({ main: 0, mesh: null })] }, {}, 'succeeded'],
+  ['the same under doneOn: complete', { pods: [pod({ main: 0, mesh: null })] }, { doneOn: 'complete' }, 'pending'],
+  ['an exit 0 during an eviction', { pods: [pod({ main: 0 })], disruption: evicted }, { doneOn: 'exit' }, 'stopping'],
+  [
+    'Complete after an eviction',
+    { job: complete, gonePods: [pod({ main: 0 }, 'Succeeded')], disruption: evicted },
+    {},
+    'lost',
+  ],
+  [
+    'Complete by the replacement of an evicted pod',
+    {
+      job: complete,
+      gonePods: [pod({ main: 143 }, 'Failed')],
+      pods: [pod({ main: 0 }, 'Succeeded', { name: 'q' })],
+      disruption: evicted,
+    },
+    several,
+    'succeeded',
+  ],
+  ['Failed while its pod still runs', { job: late, pods: [pod({ main: null })] }, {}, 'stopping'],
+  ['Failed once its pod has stopped', { job: late, gonePods: [pod({ main: 143 }, 'Failed')] }, {}, 'failed'],
+  [
+    'a deadline that came just after the exit',
+    { job: late, gonePods: [pod({ main: 0 }, 'Succeeded')] },
+    {},
+    'succeeded',
+  ],
+  ['a deadline with a sidecar, and no pod left to ask', { job: late }, { doneOn: 'exit', containers: 2 }, 'lost'],
+  ['a deleted Job whose pod still runs', { deleted: true, pods: [pod({ main: null })] }, {}, 'stopping'],
+  ['a deleted Job', { deleted: true, job: undefined }, {}, 'lost'],
+  ['a Job that was suspended and resumed', { job: job({ generation: 4 }) }, {}, 'lost'],
+  ['a Job whose deadline someone extended', { job: job({ generation: 3 }) }, {}, 'pending'],
+  ['a queued Job that waits', { job: job({ suspend: true, generation: 1 }) }, { launch: 'queued' }, 'pending'],
+  [
+    'a queued Job that was preempted',
+    { job: job({ suspend: true }), pods: [pod({ main: null })] },
+    { launch: 'queued' },
+    'lost',
+  ],
+  ['a suspended Job of several pods', { job: job({ suspend: true }) }, several, 'pending'],
+])('%s', (_, view, terms, state) => {
+  const seen = { job: job(), deleted: false, pods: [], gonePods: [], events: [], podsVisible: true, ...view };
+  expect(judge(seen, { ...ticket, ...terms }).state).toBe(state);
+});
