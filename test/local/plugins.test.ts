@@ -33,6 +33,18 @@ test('the docs show the example as it is', () => {
 test.concurrent.for([
   ['throws', 'run() { throw new TypeError("boom"); }', 1, 'plugin "p" threw: boom'],
   ['hangs', 'run: () => new Promise(() => setInterval(() => {}, 1000))', 3, 'with no result from plugin "p"'],
+  [
+    'throws in a timer',
+    'run: () => new Promise(() => setTimeout(() => { throw new Error("late"); }))',
+    1,
+    'plugin "p" threw: late',
+  ],
+  [
+    'leaves a rejection unhandled',
+    'run: () => new Promise(() => Promise.reject(new Error("astray")))',
+    1,
+    'plugin "p" threw: astray',
+  ],
   ['gives no object', 'run: async () => 7', 1, 'plugin "p" gave outputs that are not an object'],
 ])('a step kind that %s is named, and the run ends properly', async ([, member, exit, message], context) => {
   const text = exit === 3 ? workflow : workflow.replace('1s', '5m');

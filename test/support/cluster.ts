@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { inject } from 'vitest';
+import { connect } from '../../packages/watch/src/connection/cluster.ts';
+import { request } from '../../packages/watch/src/connection/request.ts';
 import { start, startKubestep } from './process.ts';
 
 /** `own` is false for a cluster named by KUBESTEP_TEST_KUBECONFIG, which has no hostPath, images or outages of ours. */
@@ -19,24 +21,37 @@ export const kubectl = (args, input) =>
 export const control = (...args) =>
   succeed(start(testCluster.script, args, { env: testCluster.settings }), `cluster ${args}`);
 
+const workloads = [
+  ...['deployments', 'statefulsets', 'daemonsets', 'replicasets'].map((plural) => ['/apis/apps/v1', plural]),
+  ['/apis/batch/v1', 'jobs'],
+  ['/api/v1', 'replicationcontrollers'],
+  ['/api/v1', 'pods'],
+];
+
+let admin;
+
+/** For the requests that every test makes, where starting kubectl would add up. What exists already is no error. */
+function send(method, path, body) {
+  admin ??= connect({ kubeconfig: testCluster.kubeconfig });
+  return request(admin, { method, path, body }).catch((error) => error.status === 409 || Promise.reject(error));
+}
+
 /** A namespace for one test, with kubectl and kubestep bound to it. What the test started ends with it. */
 export async function sandbox(context) {
   const namespace = `test-${randomBytes(4).toString('hex')}`;
   const inside = (args, input) => kubectl(['-n', namespace, ...args], input);
   const create = (...items) => inside(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  await send('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
   // On a busy machine the controller that makes this account can lag behind the first pod.
-  const items = [
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default' } },
-  ];
-  await inside(
-    ['apply', '--server-side', '--validate=false', '-f', '-'],
-    JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
-  );
+  await send('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata: { name: 'default' } });
   const children = [];
   context.onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');
-    await kubectl(['delete', 'namespace', namespace, '--wait=false']);
+    if (!testCluster.own) return void (await send('DELETE', `/api/v1/namespaces/${namespace}`));
+    // Deleting a namespace costs more than most tests, and our own cluster is thrown away. So only its work is ended.
+    for (const [group, plural] of workloads) {
+      await send('DELETE', `${group}/namespaces/${namespace}/${plural}`, { propagationPolicy: 'Background' });
+    }
   });
   const launch = (args, options = {}) => {
     const env = { KUBECONFIG: testCluster.kubeconfig, ...options.env };

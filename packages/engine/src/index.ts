@@ -9,7 +9,8 @@ export { followOnce, followRun, type WatchRunOptions, watchRun } from './run/fol
 export { resolveCommand, shellWord } from './run/next-moves.ts';
 export { resolveStep } from './run/resolve.ts';
 export { type RunOptions, runPrepared, runWorkflow } from './run/run-workflow.ts';
-export { type StoredRunOptions, sessionOf, type Target } from './run/target.ts';
+export { traceStrayErrors } from './run/stray-errors.ts';
+export { recordsOf, type StoredRunOptions, sessionOf, type Target } from './run/target.ts';
 export { type LockRecord, lockSeconds } from './store/lock.ts';
 export type { OnceRecord } from './store/once.ts';
 export type * from './store/store.ts';

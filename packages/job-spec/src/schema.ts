@@ -25,7 +25,11 @@ const fields = z.strictObject({
     )
     .optional()
     .describe('A shell script, run by `sh -e`. Pass values to it through `env`.'),
-  command: z.array(text).min(1).optional().describe('The program and its arguments. It must exit non-zero on SIGTERM.'),
+  command: z
+    .array(text, { error: 'must be a list, such as [npm, run, migrate]. For a line of shell, use "script".' })
+    .min(1)
+    .optional()
+    .describe('The program and its arguments. It must exit non-zero on SIGTERM.'),
   args: z.array(text).optional().describe("Arguments for `command`, or for the image's entrypoint."),
   env: z
     .union([textMap, z.array(envEntry)], { error: "must be a map of names to text, or Kubernetes' list of variables" })

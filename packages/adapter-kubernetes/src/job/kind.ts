@@ -2,7 +2,7 @@ import type { Ending, Outputs, StepContext, StepKind } from '@kubestep/engine';
 import { isErrorCode, KubestepError } from '@kubestep/errors';
 import { type JobConfig, jobSchema, jobSyntax } from '@kubestep/job-spec';
 import { ApiError, type Cluster, keepJobsWatched, lastTrouble } from '@kubestep/watch';
-import type { Api } from '../api.ts';
+import { type Api, stepApi } from '../api.ts';
 import { checkingApi } from '../findings.ts';
 import { type Lender, lenderOf } from './borrow.ts';
 import { buildJob } from './build.ts';

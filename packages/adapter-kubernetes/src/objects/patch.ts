@@ -3,7 +3,7 @@ import { KubestepError, sleep } from '@kubestep/errors';
 import { jsonMap } from '@kubestep/job-spec';
 import { ApiError, type Cluster, isTransient, type Reply, type Resource, resolveResource } from '@kubestep/watch';
 import { z } from 'zod';
-import { type Api, hasStatus, jsonPatch, mergePatch } from '../api.ts';
+import { type Api, hasStatus, jsonPatch, mergePatch, stepApi } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, isKnown } from '../findings.ts';
 import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';

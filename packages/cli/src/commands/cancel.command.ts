@@ -2,7 +2,7 @@ import { cancelOpenRuns, sessionOf } from '@kubestep/engine';
 import { exitCodeOf } from '@kubestep/errors';
 import type { Command } from 'commander';
 import { addPlaceFlags, findTarget, type PlaceFlags } from '../runs/flags.ts';
-import { remarkOn, say } from '../runs/print.ts';
+import { placeOf, remarkOn, say } from '../runs/print.ts';
 
 const outcomes = {
   ended: 'has ended.',
@@ -21,7 +21,9 @@ async function cancel(workflow: string, flags: PlaceFlags & { runId?: string }):
   const target = await findTarget(workflow, flags, { withPlugins: true });
   const cancelled = await cancelOpenRuns(sessionOf(target, remarkOn), target.name, flags.runId);
   if (cancelled.length === 0)
-    say(`"${target.name}" has no ${flags.runId === undefined ? 'run' : `run ${flags.runId}`} under way here.`);
+    say(
+      `"${target.name}" has no ${flags.runId === undefined ? 'run' : `run ${flags.runId}`} under way ${placeOf(target, flags)}.`,
+    );
   for (const { id, state } of cancelled) say(`Run ${id} ${outcomes[state]}`);
   if (cancelled.some(({ state }) => state === 'lost')) process.exitCode = exitCodeOf('lost');
 }

@@ -3,7 +3,7 @@ import { formatDuration } from '@kubestep/errors';
 import type { Command } from 'commander';
 import { printableJson } from '../printable.ts';
 import { addPlaceFlags, findTarget, type PlaceFlags } from '../runs/flags.ts';
-import { addOutputFlag, type OutputFlags, remark, say, table } from '../runs/print.ts';
+import { addOutputFlag, type OutputFlags, placeOf, remark, say, table } from '../runs/print.ts';
 
 export function define(command: Command): void {
   addOutputFlag(addPlaceFlags(command.argument('<workflow>', 'a workflow file or name'))).action(history);
@@ -12,7 +12,7 @@ export function define(command: Command): void {
 async function history(workflow: string, flags: PlaceFlags & OutputFlags): Promise<void> {
   const target = await findTarget(workflow, flags);
   const runs = await listRuns(target);
-  if (runs.length === 0) return remark(`"${target.name}" has no runs here.`);
+  if (runs.length === 0) return remark(`"${target.name}" has no runs ${placeOf(target, flags)}.`);
   if (flags.output === 'text') return say(...table([['RUN', 'STATUS', 'STARTED', 'TOOK', 'ERROR'], ...runs.map(row)]));
   for (const { run, result } of runs) {
     process.stdout.write(`${printableJson({ ...run, status: 'running', ...result, steps: undefined })}\n`);

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { type PreparedWorkflow, type RunEvent, runPrepared, shellWord } from '@kubestep/engine';
+import { type PreparedWorkflow, type RunEvent, runPrepared, shellWord, traceStrayErrors } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
 import { type Command, Option } from 'commander';
 import { catchError, Subject, tap, throwError } from 'rxjs';
@@ -57,8 +57,10 @@ async function run(file: string, flags: Flags): Promise<void> {
     });
   }
 
+  const hasPlugins = (): boolean => (workflow?.plugins.length ?? 0) > builtinPlugins(flags).length;
   const prepare = async (): Promise<PreparedWorkflow> => {
     workflow = await prepareFile(file, flags);
+    if (hasPlugins()) containStrayErrors();
     return workflow;
   };
   let started: Extract<RunEvent, { type: 'run-started' }> | undefined;
@@ -74,7 +76,7 @@ async function run(file: string, flags: Flags): Promise<void> {
   if (!result && started) {
     const { id, name } = started.run;
     // Only the file can load the plugins that know how to stop their steps.
-    const target = (workflow?.plugins.length ?? 0) > builtinPlugins(flags).length ? [file, '--name', name] : [name];
+    const target = hasPlugins() ? [file, '--name', name] : [name];
     const waysOn = wasStopped
       ? [
           `Run them again and go on: ${again('--retry-failed')}`,
@@ -92,4 +94,12 @@ async function run(file: string, flags: Flags): Promise<void> {
   // A run that got through in spite of the signal has succeeded, and must not look as if it needed another go.
   const isInterrupted = received !== undefined && (!result || result.status === 'cancelled');
   process.exitCode = received && isInterrupted ? 128 + constants.signals[received] : result && exitCodeOfRun(result);
+}
+
+function containStrayErrors(): void {
+  const passOn = traceStrayErrors();
+  const others = process.listeners('uncaughtException');
+  process.removeAllListeners('uncaughtException').on('uncaughtException', (error, origin) => {
+    if (!passOn(error)) for (const listener of others) listener(error, origin);
+  });
 }

@@ -6,7 +6,7 @@ import { printableJson } from '../printable.ts';
 import { addReportFlags, createReporter, type ReportFlags, renderSummary } from '../report/index.ts';
 import { addPlaceFlags, durationFlag, findTarget, isFile, type PlaceFlags, prepareFile } from '../runs/flags.ts';
 import { NextMoves } from '../runs/next-moves.ts';
-import { remarkOn, say } from '../runs/print.ts';
+import { placeOf, remarkOn, say } from '../runs/print.ts';
 import { exitCodeOfRun, report } from '../runs/reporting.ts';
 
 interface Flags extends PlaceFlags, ReportFlags {
@@ -68,7 +68,7 @@ async function status(workflow: string, flags: Flags): Promise<void> {
   if (!stored)
     throw new KubestepError(
       'failed',
-      `"${target.name}" has no ${flags.runId === undefined ? 'runs' : `run ${flags.runId}`} here`,
+      `"${target.name}" has no ${flags.runId === undefined ? 'runs' : `run ${flags.runId}`} ${placeOf(target, flags)}`,
     );
   const { run, steps, result, runner } = stored;
   if (flags.output === 'json') {
@@ -92,13 +92,14 @@ async function requireOnceStep(file: string, id: string, flags: Flags): Promise<
     throw new KubestepError('invalid', `${file} has no "once" step "${id}".${didYouMean(id, ids)}`);
 }
 
-async function showOnce(target: Target, step: string, { key = '', item, wait, timeout, output }: Flags): Promise<void> {
+async function showOnce(target: Target, step: string, flags: Flags): Promise<void> {
+  const { key = '', item, wait, timeout, output } = flags;
   const what = `step "${step}"${key === '' ? '' : ` with the key "${key}"`}${item === undefined ? '' : ` for item ${item}`}`;
   const waiting = followOnce(target, { step, key, item }, timeout).pipe(
     tap((event) => 'type' in event && remarkOn(event)),
   );
   const record = wait ? ((await lastValueFrom(waiting)) as OnceRecord) : await readOnce(target, step, key, item);
-  if (!record) throw new KubestepError('failed', `${what} of "${target.name}" has not run here`);
+  if (!record) throw new KubestepError('failed', `${what} of "${target.name}" has not run ${placeOf(target, flags)}`);
   if (output === 'json')
     process.stdout.write(
       `${printableJson({ step, key, item: record.item, status: record.status, run: record.run })}\n`,

@@ -1,6 +1,8 @@
-import type { RunEvent } from '@kubestep/engine';
+import { type RunEvent, recordsOf, type Target } from '@kubestep/engine';
 import { type Command, Option } from 'commander';
 import { plainLine, printable } from '../printable.ts';
+import { labelOf } from '../report/wording.ts';
+import type { PlaceFlags } from './flags.ts';
 
 export interface OutputFlags {
   output: 'text' | 'json';
@@ -23,9 +25,14 @@ export function remark(...lines: string[]): void {
 /** For commands whose only events of interest are waits and ends. */
 export function remarkOn(event: RunEvent): void {
   if (event.type === 'step-progress')
-    remark(event.step === undefined ? event.message : `${event.step}: ${event.message}`);
+    remark(event.step === undefined ? event.message : `${labelOf({ ...event, step: event.step })}: ${event.message}`);
   if (event.type === 'step-finished')
-    remark(`${event.step}: ${event.status}${event.error ? `: ${event.error.message}` : ''}`);
+    remark(`${labelOf(event)}: ${event.status}${event.error ? `: ${event.error.message}` : ''}`);
+}
+
+/** Such as `in namespace "shop"`. A run that is not found is most often somewhere else. */
+export function placeOf(target: Target, { local }: PlaceFlags): string {
+  return local ? 'on this machine' : `in namespace "${recordsOf(target).store.namespace}"`;
 }
 
 export function table(rows: readonly (readonly string[])[]): string[] {

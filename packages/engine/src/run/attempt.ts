@@ -8,8 +8,9 @@ import type { ResolvedConfig } from '../workflow/prepared.ts';
 import { cannotMask, type Host, isMainTask } from './host.ts';
 import { failureOf, fieldOf, outcomeOf, settle, unlessSilent } from './plugin-calls.ts';
 import { holdsSecret } from './secrets.ts';
-import { onAbort } from './session.ts';
+import { notify, onAbort } from './session.ts';
 import { type ContextOptions, stepContext, type Trail } from './step-context.ts';
+import { traced } from './stray-errors.ts';
 
 /** How long `stop` or `release` may go without ending or reporting progress. */
 export const longestSilence = 45_000;
@@ -108,8 +109,17 @@ export class Attempt {
         onAbort(halted, () => isMainTask(journal.state, this.#ref) && resolve(this.#haltReason() ?? 'cancel')),
       );
       const cancellable = isMainTask(journal.state, this.#ref);
-      if (!leaving.aborted)
-        void settle(() => work(this.#context(letGo.signal, { cancellable })), letGo.signal).then(resolve);
+      const blame = (error: unknown): void => {
+        if (!letGo.signal.aborted) resolve({ error });
+        else
+          notify(
+            this.#host.session,
+            this.#host.secrets.mask(`plugin "${this.#plugin}" threw after its step had ended: ${messageOf(error)}`),
+            true,
+          );
+      };
+      const call = (): Work => traced(blame, () => work(this.#context(letGo.signal, { cancellable })));
+      if (!leaving.aborted) void settle(call, letGo.signal).then(resolve);
     });
     for (const undo of teardown) undo();
     letGo.abort(new KubestepError('failed', 'the runner has let go of this step'));

@@ -2,6 +2,7 @@ import { messageOf } from '@kubestep/errors';
 import type { RunEvent } from '../events.ts';
 import type { Plugin } from '../plugin.ts';
 import { unlessSilent } from './plugin-calls.ts';
+import { traced } from './stray-errors.ts';
 
 const patience = 10_000;
 
@@ -17,10 +18,12 @@ export class Listeners {
 
   tell(event: RunEvent): void {
     for (const [plugin, calls] of this.#pending) {
-      const call: Promise<unknown> = new Promise((resolve) => resolve(plugin.onEvent?.(structuredClone(event))))
-        .catch((error: unknown) =>
-          this.#drop(plugin, `onEvent() of plugin "${plugin.name}" threw: ${messageOf(error)}`),
-        )
+      const blame = (error: unknown): void =>
+        this.#drop(plugin, `onEvent() of plugin "${plugin.name}" threw: ${messageOf(error)}`);
+      const call: Promise<unknown> = new Promise((resolve) =>
+        resolve(traced(blame, () => plugin.onEvent?.(structuredClone(event)))),
+      )
+        .catch(blame)
         .then(() => calls.delete(call));
       calls.add(call);
     }
