@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { whyNoCluster } from './test/support/programs.ts';
+import { LongestFirst } from './test/support/sequencer.ts';
 import { reportSkips } from './test/support/skips.ts';
 
 // Tests wait for events, so this limit only ends one that hangs.
@@ -16,13 +17,13 @@ const projects = [
   { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
   {
     obstacle: noCluster,
-    test: { ...onCluster, name: 'cluster', include: ['test/e2e/**/*.test.ts'], sequence: { groupOrder: 1 } },
+    test: { ...onCluster, name: 'cluster', include: ['test/e2e/**/*.test.ts'] },
   },
   {
     obstacle: noOwnCluster,
-    test: { ...onCluster, name: 'oldest', include: ['test/e2e/**/*.jobs.test.ts'], sequence: { groupOrder: 2 } },
+    test: { ...onCluster, name: 'oldest', include: ['test/e2e/**/*.jobs.test.ts'] },
   },
-  // These stop the API server, so nothing else may use that cluster meanwhile.
+  // These stop the API server or need it idle, so nothing else may use that cluster meanwhile.
   {
     obstacle: noOwnCluster,
     test: {
@@ -30,7 +31,7 @@ const projects = [
       name: 'outage',
       include: ['test/outage/**/*.test.ts'],
       fileParallelism: false,
-      sequence: { groupOrder: 3 },
+      sequence: { groupOrder: 1 },
     },
   },
 ];
@@ -42,6 +43,7 @@ const leftOut = projects.flatMap(({ obstacle, test }) =>
 export default defineConfig({
   test: {
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     reporters: ['default', reportSkips(leftOut)],
     projects: projects.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
   },

@@ -85,14 +85,14 @@ describe.skipIf(!testCluster.own).concurrent('the job step', () => {
       .toEqual([context.expect.stringContaining('limit of 4096 bytes'), ['ran']]);
   });
 
-  test('a step that times out is told to stop, and its pod is gone before anything else starts', async (context) => {
+  test('a script that is stopped gets to tell its children, and its pod is gone before anything else starts', async (context) => {
     const box = await witnessed(context);
     const child = `trap '${note('child stopping')}; ${held('may-stop')}; ${note('child stopped')}; exit 0' TERM; ${note('started')}; ${held('never')}`;
     const file = box.workflow({
       steps: [
         {
           id: 'slow',
-          timeout: '25s',
+
           job: {
             env: { CHILD: child.replaceAll('$', '$$$$') },
             script: 'echo working; sh -c "$CHILD"; echo unreached',
@@ -108,14 +108,14 @@ describe.skipIf(!testCluster.own).concurrent('the job step', () => {
         },
       ],
     });
-    const running = box.start(['run', file]);
+    const running = box.start(['run', file, '--on-interrupt', 'cancel']);
+    await box.witnessed('started');
+    running.child.kill('SIGINT');
     await box.witnessed('child stopping');
     box.open('may-stop');
-    const { code, stdout } = await running.done;
-    context.expect([code, box.lines()]).toEqual([3, ['started', 'child stopping', 'child stopped', 'finally']]);
     context
-      .expect(stdout)
-      .toMatch(/timed out after 25s\. Last seen: Job orders-slow-\w+ is running\n +Its last lines:\n +working/);
+      .expect([(await running.done).code, box.lines()])
+      .toEqual([130, ['started', 'child stopping', 'child stopped', 'finally']]);
   });
 
   test('a Job with retries of its own is judged by its conditions', async (context) => {
@@ -194,6 +194,10 @@ describe.skipIf(!testCluster.own).concurrent('the job step', () => {
     await box.witnessed('started');
     await evict(box, (await box.names('pods'))[0]);
     const { status, error } = resultOf(await running.done);
+    context.expect(box.lines()).not.toContain('next');
+    // Kubernetes 1.24 replaces an evicted pod whatever the backoffLimit, and that is reported as lost.
+    if (testCluster.settings.CLUSTER_K8S && /second pod/.test(error.message))
+      return context.expect(status).toBe('lost');
     context.expect(outcomes).toContain(status);
     context
       .expect([error.message, box.lines()])

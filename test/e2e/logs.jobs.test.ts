@@ -1,8 +1,10 @@
+import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { concat, first, lastValueFrom, map, NEVER, toArray } from 'rxjs';
+import { concat, first, lastValueFrom, map, NEVER, tap, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { connect, followLogs, logs, observeJob } from '../../packages/watch/src/index.ts';
 import { sandbox, testCluster } from '../support/cluster.ts';
+import { folder } from '../support/folder.ts';
 import { record } from '../support/record.ts';
 import { startRelay } from '../support/relay.ts';
 import { job, shell } from '../support/watch-objects.ts';
@@ -37,14 +39,23 @@ test.concurrent('any bytes and a very long line come through', async (context) =
   expect([bytes, empty, long.length, /^x+$/.test(long), rest]).toEqual(['a\ufffd\0b', '', 1_000_000, true, ['no end']]);
 });
 
-test.concurrent('a restarted container and a Job’s later pods each give their lines once', async (context) => {
-  const { create, namespace } = await sandbox(context);
-  // The kubelet discards a run's log once the next run has ended too, so the second one lingers.
-  const script = 'if [ -e /v/tried ]; then echo again; sleep 3; else touch /v/tried; echo first; exit 1; fi';
-  const lines = all(namespace);
-  await create(job('it', script, { ...restartable, spec: { backoffLimit: 6, completions: 2 } }));
-  expect(texts(await lines)).toEqual(['first', 'again', 'first', 'again']);
-});
+test
+  .skipIf(!testCluster.own)
+  .concurrent('a restarted container and a Job’s later pods each give their lines once', async (context) => {
+    const { create, namespace } = await sandbox(context);
+    const path = folder(context);
+    // The kubelet discards a run's log once the next run has ended too, so the second waits until the first is read.
+    const again = 'echo again; until [ -e "/v/$HOSTNAME.read" ]; do sleep 0.2; done';
+    const script = `if [ -e "/v/$HOSTNAME" ]; then ${again}; else touch "/v/$HOSTNAME"; echo first; exit 1; fi`;
+    const read = logs(direct, { resource: 'jobs', name: 'it', namespace }).pipe(
+      tap(({ pod, text }) => text === 'first' && writeFileSync(`${path}/${pod}.read`, '')),
+      toArray(),
+    );
+    const lines = lastValueFrom(read);
+    const pod = { ...restartable.pod, volumes: [{ name: 'v', hostPath: { path } }] };
+    await create(job('it', script, { ...restartable, pod, spec: { backoffLimit: 6, completions: 2 } }));
+    expect(texts(await lines)).toEqual(['first', 'again', 'first', 'again']);
+  });
 
 test.concurrent('a slow reader holds the stream back and misses nothing', async (context) => {
   const { create, namespace, kubectl } = await sandbox(context);
@@ -61,7 +72,7 @@ test.concurrent('a slow reader holds the stream back and misses nothing', async 
   release();
   expect(await lines.done()).toBeUndefined();
   // containerd can drop the end of a burst when the container exits, so the measure is what it stored.
-  expect(`${texts(lines.values).join('\n')}\n`).toBe(await kubectl(['logs', 'job/it']));
+  expect(texts(lines.values).join('\n')).toBe((await kubectl(['logs', 'job/it'])).trimEnd());
   expect(lines.values.length).toBeGreaterThan(10_000);
 });
 

@@ -1,7 +1,7 @@
 import { describe, test } from 'vitest';
 import { testCluster } from '../support/cluster.ts';
 import { startRelay } from '../support/relay.ts';
-import { held, note, resultOf, witnessed } from '../support/witness.ts';
+import { held, note, witnessed } from '../support/witness.ts';
 
 const env = { TAG: '${{ params.tag }}' };
 const params = { tag: { default: 'v1' } };
@@ -108,20 +108,6 @@ describe.skipIf(!testCluster.own).concurrent('a run that loses its runner', () =
     await box.kubectl(['patch', 'job', job, '-p', '{"spec":{"suspend":false}}']);
     const { code, stdout } = await box.kubestep(['run', file]);
     context.expect([code, stdout]).toEqual([4, context.expect.stringContaining('may have run twice')]);
-  });
-
-  test('the cluster enforces the timeout by itself, and attempts count across runners', async (context) => {
-    const { box, file, first } = await underWay(context, {
-      steps: [{ ...long, timeout: '25s', retry: { attempts: 2, delay: '0s' } }],
-    });
-    first.child.kill('SIGKILL');
-    const [job] = await box.names('jobs');
-    await box.kubectl(['wait', `job/${job}`, '--for', 'condition=Failed', '--timeout', '2m']);
-    box.open('go');
-    const ended = await box.kubestep(['run', file, '--output', 'json']);
-    context
-      .expect([resultOf(ended).steps[0].attempts, box.lines()], ended.output)
-      .toEqual([2, ['v1 start', 'v1 start', 'v1 end']]);
   });
 
   test('cancel stops the Job at once, and the next runner does the undo, cleanup and finally', async (context) => {

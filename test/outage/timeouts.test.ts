@@ -1,0 +1,42 @@
+// A pod must be running before its step's timeout passes, so these need a cluster that is not busy.
+import { describe, test } from 'vitest';
+import { testCluster } from '../support/cluster.ts';
+import { held, note, resultOf, witnessed } from '../support/witness.ts';
+
+describe.skipIf(!testCluster.own).concurrent('timeouts', () => {
+  test('a Job that times out is gone before anything else starts, and the message says what was last seen', async (context) => {
+    const box = await witnessed(context);
+    const look = `${testCluster.kubectl} -n ${box.namespace} get pods,jobs -o name >> lines; echo finally >> lines`;
+    const file = box.workflow({
+      steps: [{ id: 'slow', timeout: '20s', job: { script: `echo working; ${held('never')}` } }],
+      finally: [{ id: 'after', exec: { script: look } }],
+    });
+    const { code, stdout } = await box.kubestep(['run', file]);
+    context.expect([code, box.lines()]).toEqual([3, ['finally']]);
+    context
+      .expect(stdout)
+      .toMatch(/timed out after 20s\. Last seen: Job orders-slow-\w+ is running\n +Its last lines:\n +working/);
+  });
+
+  test('the cluster enforces the timeout with no runner, and attempts count across runners', async (context) => {
+    const box = await witnessed(context);
+    const job = { script: `${note('start')}; ${held('go')}; ${note('end')}` };
+    const file = box.workflow({ steps: [{ id: 'a', timeout: '15s', retry: { attempts: 2, delay: '0s' }, job }] });
+    const first = box.start(['run', file]);
+    await box.witnessed('start');
+    first.child.kill('SIGKILL');
+    await box.kubectl(['wait', 'jobs', '--all', '--for', 'condition=Failed', '--timeout', '2m']);
+    box.open('go');
+    const ended = await box.kubestep(['run', file, '--output', 'json']);
+    context
+      .expect([resultOf(ended).steps[0].attempts, box.lines()], ended.output)
+      .toEqual([2, ['start', 'start', 'end']]);
+  });
+
+  test('a wait that times out says what it last saw', async (context) => {
+    const box = await witnessed(context);
+    const steps = [{ id: 'a', timeout: '3s', wait: { resource: 'secret/absent' } }];
+    const { code, stdout } = await box.kubestep(['run', box.workflow({ steps })]);
+    context.expect([code, stdout]).toEqual([3, context.expect.stringMatching(/timed out[\s\S]*absent does not exist/)]);
+  });
+});
