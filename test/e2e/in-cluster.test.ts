@@ -42,8 +42,8 @@ describe.skipIf(!testCluster.own).concurrent('a runner in a pod', () => {
     const witness = folder(context);
     const seen = () => readFileSync(join(witness, 'seen'), 'utf8');
     const cwd = folder(context, {
-      'shared/note.sh': '#!/bin/sh\necho "$@" >>/witness/seen\n',
-      'shared/odd name.bin': Buffer.from([0, 255, 13, 10]),
+      'common/note.sh': '#!/bin/sh\necho "$@" >>/witness/seen\n',
+      'common/odd name.bin': Buffer.from([0, 255, 13, 10]),
       'flows/long.yaml': `
         version: 1
         name: Long Backfill
@@ -54,7 +54,7 @@ describe.skipIf(!testCluster.own).concurrent('a runner in a pod', () => {
         defaults:
           job:
             image: busybox:1.35
-            files: {/shared: ../shared}
+            files: {/common: ../common}
             volumes: [{name: witness, hostPath: {path: ${witness}}}]
             volumeMounts: [{name: witness, mountPath: /witness}]
         steps:
@@ -63,15 +63,15 @@ describe.skipIf(!testCluster.own).concurrent('a runner in a pod', () => {
           - id: long
             job:
               script: |
-                /shared/note.sh long $(od -An -tu1 '/shared/odd name.bin')
+                /common/note.sh long $(od -An -tu1 '/common/odd name.bin')
                 until [ -e /witness/go ]; do sleep 0.1; done
           - id: last
             job:
               env: {VALUES: '\${{ params.text }} \${{ params.token }} \${{ params.key }}'}
-              script: /shared/note.sh last "$VALUES"
+              script: /common/note.sh last "$VALUES"
       `,
     });
-    chmodSync(join(cwd, 'shared/note.sh'), 0o755);
+    chmodSync(join(cwd, 'common/note.sh'), 0o755);
     await box.kubectl([
       'create',
       'secret',

@@ -65,11 +65,13 @@ test("with --output json, a plugin's console.log goes to stderr", async (context
   expect(result.stderr).toContain('saw step-finished');
 });
 
-test("an error in a plugin's own timer names its file and the way on", async (context) => {
+test("an error in a plugin's timer that no step set names its file and the way on", async (context) => {
   const cwd = folder(context, {
     'flow.json': workflow([{ id: 'a', stray: {} }], { plugins: ['./stray.mjs'] }),
     'stray.mjs': `
-      const run = () => new Promise(() => setTimeout(() => { throw new Error('late\\n::error::x'); }));
+      let running = false;
+      setInterval(() => { if (running) throw new Error('late\\n::error::x'); }, 10);
+      const run = () => new Promise(() => { running = true; });
       export default { name: 'stray', steps: { stray: { run } } };`,
   });
   const { code, stderr } = await kubestep(run, { cwd });

@@ -8,7 +8,7 @@ import { condaPackage, postgresPackage } from './programs.ts';
 // Each gives the name of an image once the test cluster has it. The cluster builds an image only the first time.
 
 async function load(name, paths) {
-  await control('image', `docker.io/library/${name}`, ...paths);
+  await control('image', name, ...paths);
   return name;
 }
 
