@@ -7,14 +7,15 @@ import { type Credentials, readPem } from './credentials.ts';
 import type { ClusterEntry } from './kubeconfig.ts';
 import { chooseProxy, hostOf } from './proxy.ts';
 
-/** Streams end by losing their socket, so they have a pool of their own and short calls always find a warm one. */
-export type Pool = 'calls' | 'streams';
+/** Streams end by losing their socket, so they have pools of their own and short calls always find a warm one. */
+export type Pool = 'calls' | 'logs' | 'watches';
 
 /** The keep-alive sockets to one server. Idle ones do not keep the process alive. */
 export class Sockets {
   readonly #server: URL;
   readonly #cluster: ClusterEntry;
-  #pools: (Record<Pool, http.Agent> & { cert: string | undefined }) | undefined;
+  #pools: Record<Pool, http.Agent> | undefined;
+  #cert: string | undefined;
 
   constructor(server: URL, cluster: ClusterEntry) {
     this.#server = server;
@@ -22,18 +23,25 @@ export class Sockets {
   }
 
   agent(pool: Pool, credentials: Credentials): http.Agent {
-    if (!this.#pools || this.#pools.cert !== credentials.cert) {
+    if (!this.#pools || this.#cert !== credentials.cert) {
       this.dropIdle();
       const options = this.#server.protocol === 'https:' ? this.#tlsOptions(credentials) : undefined;
-      this.#pools = { calls: this.#newAgent(options), streams: this.#newAgent(options), cert: credentials.cert };
+      // With no buffer to fill, a watch that is paused stops waking the process.
+      const unbuffered = options && { ...options, highWaterMark: 1 };
+      this.#pools = {
+        calls: this.#newAgent(options),
+        logs: this.#newAgent(options),
+        watches: this.#newAgent(unbuffered),
+      };
+      this.#cert = credentials.cert;
     }
     return this.#pools[pool];
   }
 
   /** Whatever silenced one socket has probably silenced its idle neighbours too. */
   dropIdle(): void {
-    for (const agent of [this.#pools?.calls, this.#pools?.streams]) {
-      for (const socket of Object.values(agent?.freeSockets ?? {}).flat()) socket?.destroy();
+    for (const agent of Object.values(this.#pools ?? {})) {
+      for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
     }
   }
 

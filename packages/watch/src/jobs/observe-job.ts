@@ -11,6 +11,7 @@ import {
   Observable,
   of,
   Subject,
+  share,
   startWith,
   switchMap,
   takeWhile,
@@ -41,7 +42,9 @@ export interface JobTarget {
 export type JobState = Pick<JobView, 'job' | 'deleted'>;
 
 // Most Jobs have a running pod by then, and so never need their events.
-const eventsAfter = 1500;
+// Those that do ask on a common beat, so that a crowd of Jobs shares its reads.
+const beat = timer(500).pipe(share());
+const eventsDue = timer(1000).pipe(switchMap(() => beat));
 // A healthy watch of the pods is never this far behind that of their Job.
 const podsLagLimit = 250;
 
@@ -162,7 +165,7 @@ export function viewsOf(cluster: Cluster, target: JobTarget, states: Observable<
     };
 
     const eventsOf = (uid: string): Observable<KubeEvent[]> =>
-      timer(eventsAfter).pipe(
+      eventsDue.pipe(
         switchMap(() =>
           ifAllowed<KubeEvent>(cluster, {
             resource: events,

@@ -104,7 +104,7 @@ export class LogReader {
         previous: mode === 'previous' || undefined,
       };
       try {
-        const pool = mode === 'follow' ? 'streams' : 'calls';
+        const pool = mode === 'follow' ? 'logs' : 'calls';
         const response = await send(cluster, { method: 'GET', path, query }, { pool, signal });
         if (restarts && mode !== 'previous') await hold(this.#catchUpOnPrevious(patience, signal));
         const now = Date.parse(response.headers.date ?? '') || Date.now();

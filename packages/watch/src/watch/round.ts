@@ -6,6 +6,7 @@ import { send } from '../connection/send.ts';
 import type { KubeObject } from '../objects.ts';
 import { resourcePath } from '../resources/resource.ts';
 import type { Scope } from './list.ts';
+import { readLines } from './read-lines.ts';
 
 export type WireEvent = { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubeObject };
 
@@ -42,21 +43,14 @@ export function watchRound(
     };
     try {
       const { signal } = controller;
-      const response = await send(cluster, { method: 'GET', path, query }, { pool: 'streams', signal, onSend });
+      const response = await send(cluster, { method: 'GET', path, query }, { pool: 'watches', signal, onSend });
       round.onOpen();
-      try {
-        let rest = '';
-        for await (const chunk of response.setEncoding('utf8')) {
-          lastData = performance.now();
-          const lines = (chunk as string).split('\n');
-          lines[0] = rest + lines[0];
-          rest = lines.pop() ?? '';
-          for (const line of lines) if (line.trim() && !signal.aborted) deliver(line, path, round.onEvent);
-        }
-        if (rest.trim()) deliver(rest, path, round.onEvent);
-      } catch (error) {
+      response.on('data', () => (lastData = performance.now()));
+      await readLines(response, (line) => {
+        if (line.trim() && !signal.aborted) deliver(line, path, round.onEvent);
+      }).catch((error: unknown) => {
         throw connectionError(cluster.server, error, true, true);
-      }
+      });
     } finally {
       clearTimeout(timer);
     }

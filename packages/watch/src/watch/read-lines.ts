@@ -1,0 +1,53 @@
+import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+
+// Waking up for an event costs more than parsing it. So a stream that has proved busy is read in batches.
+const busyAfterLines = 100;
+const batchEvery = 100;
+/** A stream that brings so much at once could outgrow the socket's buffer, and so is never paused again. */
+const floodBytes = 96 * 1024;
+const newline = 10;
+
+/** Passes on each line of a stream. Rejects if the stream is cut short, or with what `onLine` throws. */
+export async function readLines(stream: Readable, onLine: (line: string) => void): Promise<void> {
+  const unread: Buffer[] = [];
+  let count = 0;
+  let floods = false;
+  let batching: NodeJS.Immediate | undefined;
+  let resuming: NodeJS.Timeout | undefined;
+
+  const passOn = (): void => {
+    const bytes = Buffer.concat(unread.splice(0));
+    floods ||= bytes.length > floodBytes;
+    let start = 0;
+    for (let end = bytes.indexOf(newline); end >= 0; end = bytes.indexOf(newline, start)) {
+      onLine(bytes.toString('utf8', start, end));
+      start = end + 1;
+      count++;
+    }
+    if (start < bytes.length) unread.push(bytes.subarray(start));
+  };
+  const endBatch = (): void => {
+    batching = undefined;
+    try {
+      passOn();
+    } catch (error) {
+      stream.destroy(error as Error);
+    }
+    if (floods || count < busyAfterLines) return;
+    stream.pause();
+    resuming = setTimeout(() => stream.resume(), batchEvery);
+  };
+  stream.on('data', (chunk: Buffer) => {
+    unread.push(chunk);
+    batching ??= setImmediate(endBatch);
+  });
+  try {
+    await finished(stream);
+    unread.push(Buffer.of(newline));
+  } finally {
+    clearImmediate(batching);
+    clearTimeout(resuming);
+    passOn();
+  }
+}
