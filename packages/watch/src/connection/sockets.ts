@@ -67,7 +67,7 @@ export class Sockets {
 
   #newAgent(secure: tls.ConnectionOptions | undefined): http.Agent {
     // The timeout closes idle sockets before a NAT or a balancer forgets them without a word.
-    const options = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 55_000, maxFreeSockets: 32, noDelay: true };
+    const options = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 55_000, noDelay: true };
     const agent = secure ? new https.Agent({ ...options, ...secure }) : new http.Agent(options);
     const proxy = chooseProxy(this.#server, this.#cluster['proxy-url']);
     if (!proxy) return agent;

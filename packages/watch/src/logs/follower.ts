@@ -9,6 +9,8 @@ import { LogReader, type ReaderOptions } from './log-reader.ts';
 const idleFollow = 10_000;
 // The kubelet holds a follow open for up to a second after the exit. A plain read gives the rest sooner.
 const quietAfterExit = 15;
+// A follow that the server ends most often means an exit, which the pod's status has yet to show.
+const statusLag = 2000;
 const readLimit = 9000;
 const triesAfterExit = 4;
 const triesBeforeYielding = 3;
@@ -109,9 +111,9 @@ export class Follower {
         await this.#readToEnd('previous', restartCount - 1);
       } else if (state?.running && this.#phase === 'live') {
         const start = performance.now();
-        const retryAfter = await this.#stream(restartCount);
+        const leastPause = await this.#stream(restartCount);
         failures = performance.now() - start > 1000 ? 0 : failures + 1;
-        if (this.#isRunning(restartCount)) await this.#pause(backoff(failures, retryAfter));
+        if (this.#isRunning(restartCount)) await this.#pause(backoff(failures, leastPause));
       } else if (this.#readThrough < restartCount) {
         await this.#readToEnd('rest', restartCount);
       } else if (this.#phase === 'live') {
@@ -126,13 +128,13 @@ export class Follower {
     return this.#phase === 'live' && this.status.restartCount === run && this.status.state?.running !== undefined;
   }
 
-  /** Gives the pause that the server asked for, if any. */
+  /** Gives the least pause before the next follow, if there is one. */
   async #stream(run: number): Promise<number | undefined> {
     const patience = (): number => (this.#isRunning(run) ? idleFollow : this.#phase === 'gone' ? 200 : quietAfterExit);
     this.#following = true;
     try {
       await this.#reader.read({ mode: 'follow', patience });
-      return undefined;
+      return statusLag;
     } catch (error) {
       if (isForbidden(error) && !isTransient(error)) throw error;
       return error instanceof ApiError ? error.retryAfter : undefined;

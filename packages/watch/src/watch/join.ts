@@ -1,17 +1,24 @@
 import { Observable } from 'rxjs';
 import type { Cluster } from '../connection/cluster.ts';
+import type { KubeObject } from '../objects.ts';
 import { Feed } from './feed.ts';
 import type { Scope } from './list.ts';
 import type { Report } from './reflector.ts';
 import { isOlder, isOrdered } from './version.ts';
 
+export interface Interest {
+  /** False for a change that would be of no use. With many subscribers to one watch, most changes are. */
+  concerns(object: KubeObject): boolean;
+  /** Each of its values brings a fresh list. */
+  reread?: Observable<unknown> | undefined;
+}
+
 /**
  * The reports of the shared watch of `scope`, starting with a list that is no older than the subscription.
  * A shared cache could show a newcomer the state from before its own write, and so a success that is not true.
  * So a newcomer reads its `part` afresh, and takes from the watch only what happened after that read.
- * Each value of `reread` does the same again.
  */
-export function join(cluster: Cluster, scope: Scope, part: Scope, reread?: Observable<unknown>): Observable<Report> {
+export function join(cluster: Cluster, scope: Scope, part: Scope, { concerns, reread }: Interest): Observable<Report> {
   return new Observable<Report>((subscriber) => {
     let feed = Feed.shared(cluster, scope);
     let reading: { stop: AbortController; held: Report[] } | undefined;
@@ -20,6 +27,8 @@ export function join(cluster: Cluster, scope: Scope, part: Scope, reread?: Obser
     const pass = (report: Report): void => {
       if (reading && report.type !== 'interrupted') {
         reading.held.push(report);
+      } else if ('object' in report && !concerns(report.object)) {
+        return;
       } else if (floor === undefined || report.type === 'interrupted' || report.type === 'resumed') {
         subscriber.next(report);
       } else if (report.type === 'listed' && isOlder(report.version, floor)) {

@@ -50,7 +50,10 @@ export function observe<T extends KubeObject = KubeObject>(
       changes.push({ type: 'deleted', object: known.metadata.uid === object.metadata.uid ? object : known });
     };
 
-    return route(cluster, query, reread).subscribe({
+    const concerns = (object: KubeObject): boolean =>
+      query.name === undefined ? matches(object) || objects.has(placeOf(object)) : object.metadata.name === query.name;
+
+    return route(cluster, query, { concerns, reread }).subscribe({
       error: (error: unknown) => subscriber.error(error),
       next: (report) => {
         const changes: Change<T>[] = [];
@@ -65,7 +68,7 @@ export function observe<T extends KubeObject = KubeObject>(
           subscriber.next({ ...report, changes, objects });
         } else if (report.type === 'resumed') {
           if (listed) subscriber.next({ ...report, changes, objects });
-        } else if (query.name === undefined || report.object.metadata.name === query.name) {
+        } else {
           (report.type === 'put' && matches(report.object) ? put : remove)(report.object as T, changes);
           if (changes.length > 0) subscriber.next({ type: 'changed', changes, objects });
         }

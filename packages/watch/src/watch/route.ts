@@ -5,7 +5,7 @@ import type { KubeObject } from '../objects.ts';
 import { labelMatcher } from '../resources/label-selector.ts';
 import { segment } from '../resources/resource.ts';
 import { Feed, keyOf } from './feed.ts';
-import { join } from './join.ts';
+import { type Interest, join } from './join.ts';
 import type { Scope } from './list.ts';
 import type { Report } from './reflector.ts';
 
@@ -55,11 +55,11 @@ export function matcherOf({ name, labelSelector, filter }: Query): (object: Kube
 }
 
 /** Reports that cover the query, from as few watches as the rights allow. They may cover other objects too. */
-export function route(cluster: Cluster, query: Query, reread?: Observable<unknown>): Observable<Report> {
+export function route(cluster: Cluster, query: Query, interest: Interest): Observable<Report> {
   return defer(() => {
     const part = narrowScope(query);
     const whole: Scope = { resource: query.resource, namespace: query.namespace, labelSelector: query.within };
-    const narrow = join(cluster, part, part, reread);
+    const narrow = join(cluster, part, part, interest);
     const [partKey, wholeKey] = [keyOf(part), keyOf(whole)];
     const onlyServerCanMatch =
       (query.fieldSelector && !query.filterCoversFields) || (query.labelSelector && !labelMatcher(query.labelSelector));
@@ -77,7 +77,7 @@ export function route(cluster: Cluster, query: Query, reread?: Observable<unknow
     const choose = (): Observable<Report> => {
       const isWorthIt = query.within || demand.parts.size > mostNarrowWatches || Feed.find(cluster, whole);
       if (demand.refused || !isWorthIt || Feed.find(cluster, part)) return narrow;
-      return join(cluster, whole, part, reread).pipe(
+      return join(cluster, whole, part, interest).pipe(
         catchError((error: unknown) => {
           if (!isForbidden(error)) return throwError(() => error);
           // A Role with resourceNames allows only watches that are scoped to a name.
