@@ -42,7 +42,7 @@ const leftOut = projects.flatMap(({ obstacle, test }) =>
 
 export default defineConfig({
   test: {
-    maxWorkers: 3,
+    maxWorkers: 4,
     sequence: { sequencer: LongestFirst },
     reporters: ['default', reportSkips(leftOut)],
     projects: projects.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
