@@ -5,7 +5,14 @@ import { reportSkips } from './test/support/skips.ts';
 
 // Tests wait for events, so this limit only ends one that hangs.
 const patient = { testTimeout: 240_000, hookTimeout: 240_000, setupFiles: ['test/support/isolate.ts'] };
-const onCluster = { ...patient, globalSetup: ['test/support/start-cluster.ts'], maxConcurrency: 6 };
+const onCluster = {
+  ...patient,
+  globalSetup: ['test/support/prepare-cluster.ts'],
+  setupFiles: [...patient.setupFiles, 'test/support/cluster-up.ts'],
+  maxConcurrency: 6,
+};
+// The outage tests need their cluster to themselves. They mostly wait, and the unit tests use that time.
+const last = { sequence: { groupOrder: 1 } };
 
 const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
 const noOwnCluster = foreign ? 'the cluster of KUBESTEP_TEST_KUBECONFIG cannot be swapped or stopped' : whyNoCluster();
@@ -13,7 +20,7 @@ const noCluster = foreign ? undefined : noOwnCluster && `${noOwnCluster}, and KU
 
 /** `obstacle` says why a project cannot run on this machine. */
 const projects = [
-  { test: { ...patient, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
+  { test: { ...patient, ...last, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
   { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
   {
     obstacle: noCluster,
@@ -23,16 +30,9 @@ const projects = [
     obstacle: noOwnCluster,
     test: { ...onCluster, name: 'oldest', include: ['test/e2e/**/*.jobs.test.ts'] },
   },
-  // These stop the API server or need it idle, so nothing else may use that cluster meanwhile.
   {
     obstacle: noOwnCluster,
-    test: {
-      ...onCluster,
-      name: 'outage',
-      include: ['test/outage/**/*.test.ts'],
-      fileParallelism: false,
-      sequence: { groupOrder: 1 },
-    },
+    test: { ...onCluster, ...last, name: 'outage', include: ['test/outage/all.test.ts'] },
   },
 ];
 

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { from, lastValueFrom, mergeMap } from 'rxjs';
 import { connect, request } from '../../packages/watch/src/index.ts';
 import { kubectl, testCluster } from '../support/cluster.ts';
-import { cliPath } from '../support/process.ts';
+import { cliPath, noExtraCertificates } from '../support/process.ts';
 import { condaPackage } from '../support/programs.ts';
 
 const gnuTime = `${condaPackage('time')}/bin/time`;
@@ -23,7 +23,7 @@ export const program = (name, ...args) => [
 export async function measure(command, { kubeconfig = testCluster.kubeconfig, read = text } = {}) {
   const began = performance.now();
   const child = spawn(gnuTime, ['-f', '\n%M %U %S', ...command], {
-    env: { ...process.env, KUBECONFIG: kubeconfig },
+    env: { ...process.env, ...noExtraCertificates, KUBECONFIG: kubeconfig },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const [stdout, stderr, [code]] = await Promise.all([read(child.stdout), text(child.stderr), once(child, 'exit')]);

@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { inject } from 'vitest';
 import { connect } from '../../packages/watch/src/connection/cluster.ts';
 import { request } from '../../packages/watch/src/connection/request.ts';
+import { resolveResource } from '../../packages/watch/src/resources/resolve.ts';
+import { resourcePath } from '../../packages/watch/src/resources/resource.ts';
 import { start, startKubestep } from './process.ts';
 
 /** `own` is false for a cluster named by KUBESTEP_TEST_KUBECONFIG, which has no hostPath, images or outages of ours. */
@@ -28,19 +30,30 @@ const workloads = [
   ['/api/v1', 'pods'],
 ];
 
-let admin;
+let connection;
 
-/** For the requests that every test makes, where starting kubectl would add up. What exists already is no error. */
+/** For the requests that most tests make, where starting kubectl would add up. */
+function admin() {
+  connection ??= connect({ kubeconfig: testCluster.kubeconfig });
+  return connection;
+}
+
+/** What exists already is no error. */
 function send(method, path, body) {
-  admin ??= connect({ kubeconfig: testCluster.kubeconfig });
-  return request(admin, { method, path, body }).catch((error) => error.status === 409 || Promise.reject(error));
+  return request(admin(), { method, path, body }).catch((error) => error.status === 409 || Promise.reject(error));
 }
 
 /** A namespace for one test, with kubectl and kubestep bound to it. What the test started ends with it. */
 export async function sandbox(context) {
   const namespace = `test-${randomBytes(4).toString('hex')}`;
   const inside = (args, input) => kubectl(['-n', namespace, ...args], input);
-  const create = (...items) => inside(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  const create = async (...objects) => {
+    for (const body of objects) {
+      const resource = await resolveResource(admin(), body, context.signal);
+      const path = resourcePath(resource, resource.namespaced ? namespace : undefined);
+      await request(admin(), { method: 'POST', path, body, query: { fieldValidation: 'Strict' } });
+    }
+  };
   await send('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
   // On a busy machine the controller that makes this account can lag behind the first pod.
   await send('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata: { name: 'default' } });

@@ -32,7 +32,11 @@ export function start(command, args, { env = {}, cwd = root, input = '' } = {}) 
   return { child, seen, done, printed };
 }
 
-export const startKubestep = (args, options) => start(process.execPath, [cliPath, ...args], options);
+/** Node parses the certificates that this names at every start, and no test server needs them. */
+export const noExtraCertificates = { NODE_EXTRA_CA_CERTS: undefined };
+
+export const startKubestep = (args, options = {}) =>
+  start(process.execPath, [cliPath, ...args], { ...options, env: { ...noExtraCertificates, ...options.env } });
 export const kubestep = (args, options) => startKubestep(args, options).done;
 
 /** The events in the stdout of `--output json`. */

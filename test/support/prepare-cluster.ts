@@ -8,7 +8,7 @@ import { condaPackage, postgresPackage } from './programs.ts';
 const script = fileURLToPath(new URL('../cluster/cluster', import.meta.url));
 const oldestVersion = '1.24.3';
 
-/** Starts the project's cluster. One that is already up is used and left up, which keeps reruns quick. */
+/** Installs the project's cluster, and stops it at the end. One that is already up is used and left up, which keeps reruns quick. */
 export default async function setup(project) {
   const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
   if (foreign) {
@@ -22,8 +22,8 @@ export default async function setup(project) {
       : { CLUSTER_PORT: String(port) };
   const env = { ...process.env, ...settings };
   const control = (command) => String(execFileSync(script, [command], { env, stdio: ['ignore', 'pipe', 'inherit'] }));
-  const stop = control('state').trim() === 'up' ? undefined : await hold(env);
-  const exports = control('up');
+  const stop = control('state').trim() === 'up' ? undefined : guard(env);
+  const exports = control('env');
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(exports)[1];
   const kubectl = `${/PATH=([^:]+)/.exec(exports)[1]}/kubectl`;
   if (!existsSync(kubectl)) throw new Error(`the cluster script installed no ${kubectl}`);
@@ -33,14 +33,12 @@ export default async function setup(project) {
   return stop;
 }
 
-/** The holder is out of reach of Ctrl-C, and stops the cluster when this process ends, even by SIGKILL. */
-async function hold(env) {
-  const holder = spawn(script, ['hold'], { env, detached: true, stdio: ['pipe', 'pipe', 'inherit'] });
-  const ended = once(holder, 'exit');
-  const started = await Promise.race([once(holder.stdout, 'data').then(() => true), ended.then(() => false)]);
-  if (!started) throw new Error(`the test cluster on port ${env.CLUSTER_PORT} did not start`);
+/** The guard is out of reach of Ctrl-C, and stops the cluster when this process ends, even by SIGKILL. */
+function guard(env) {
+  const child = spawn(script, ['guard'], { env, detached: true, stdio: ['pipe', 'ignore', 'inherit'] });
+  const ended = once(child, 'exit');
   return async () => {
-    holder.stdin.end();
+    child.stdin.end();
     await ended;
   };
 }

@@ -1,0 +1,4 @@
+import { control, testCluster } from './cluster.ts';
+
+// An idle cluster costs CPU, so each starts with the first test file that needs it.
+if (testCluster.own) await control('up');
