@@ -2,7 +2,7 @@ import { cpus, totalmem } from 'node:os';
 
 const rows = [];
 
-export const rounds = Number(process.env.BENCH_ROUNDS ?? 3);
+export const rounds = Number(process.env.BENCH_ROUNDS ?? 5);
 
 export function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
