@@ -14,7 +14,7 @@ const [ca, cert, key] = [cluster['certificate-authority'], user['client-certific
 const agent = new https.Agent({ ca, cert, key, keepAlive: true, maxSockets: 16 });
 const url = `${cluster.server}/apis/batch/v1/namespaces/${namespace}/jobs`;
 
-const [stream] = await once(https.get(`${url}?watch=true`, { agent }), 'response');
+const [stream] = await once(https.get(`${url}?watch=true&resourceVersion=0`, { agent }), 'response');
 for (let n = 0; n < Number(count); n++) {
   const body = JSON.stringify({ ...JSON.parse(manifest), metadata: { name: `job-${n}` } });
   https
