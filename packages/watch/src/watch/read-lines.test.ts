@@ -36,7 +36,7 @@ test('the lines are the same wherever the bytes and the turns are cut', () => {
 test.for([
   ['a quiet stream is never paused', 'x\n'.repeat(99), false],
   ['a busy stream is paused, and goes on by itself', 'x\n'.repeat(100), true],
-  ['a flood is never paused', 'x\n'.repeat(50_000), false],
+  ['a flood is never paused', 'x\n'.repeat(300_000), false],
 ])('%s', async ([, text, paused]) => {
   const stream = new PassThrough();
   const { lines, done } = reading(stream);

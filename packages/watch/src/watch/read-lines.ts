@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 const busyAfterLines = 100;
 const batchEvery = 100;
 /** A stream that brings so much at once could outgrow the socket's buffer, and so is never paused again. */
-const floodBytes = 96 * 1024;
+const floodBytes = 512 * 1024;
 const newline = 10;
 
 /** Passes on each line of a stream. Rejects if the stream is cut short, or with what `onLine` throws. */
