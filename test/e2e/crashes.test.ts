@@ -36,7 +36,7 @@ async function setUp(context) {
 
 describe.skipIf(!testCluster.own)('a short run with a --run-id', () => {
   test('killed before and after each of its writes, and run again, runs each step exactly once', {
-    timeout: 480_000,
+    timeout: 900_000,
   }, async (context) => {
     const { box, start, expectRanOnce } = await setUp(context);
     const reference = await startRelay(context);

@@ -8,7 +8,7 @@ import { root, start } from '../support/process.ts';
 import { condaPackageOrSkip } from '../support/programs.ts';
 
 // An install from git fetches the whole toolchain and builds twice, beside every other test.
-vi.setConfig({ testTimeout: 600_000, hookTimeout: 600_000 });
+vi.setConfig({ testTimeout: 1_200_000, hookTimeout: 1_200_000 });
 
 const { version, devDependencies } = JSON.parse(readFileSync(`${root}package.json`, 'utf8'));
 const nodes = ['nodejs=20', 'nodejs=24'];
