@@ -8,7 +8,7 @@ import { condaPackage, postgresPackage } from './programs.ts';
 const script = fileURLToPath(new URL('../cluster/cluster', import.meta.url));
 const oldestVersion = '1.24.3';
 
-/** Installs the project's cluster, and stops it at the end. One that is already up is used and left up, which keeps reruns quick. */
+/** Installs the project's cluster, and stops it at the end. One that is already up is used and left up. */
 export default async function setup(project) {
   const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
   if (foreign) {
