@@ -1,14 +1,13 @@
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { sandbox, testCluster } from '../support/cluster.ts';
+import { eventually, sandbox, testCluster } from '../support/cluster.ts';
 import { folder } from '../support/folder.ts';
 import { kubestepImage } from '../support/images.ts';
 import { root, start } from '../support/process.ts';
 import { condaPackage } from '../support/programs.ts';
 
-const eventually = (check) => vi.waitFor(check, { timeout: 200_000, interval: 250 });
 const runners = ['-l', 'app.kubernetes.io/name=kubestep-runner'];
 const setUp = (context) => Promise.all([sandbox(context), kubestepImage()]);
 

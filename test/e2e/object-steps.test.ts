@@ -1,5 +1,5 @@
 import { describe, test } from 'vitest';
-import { kubectl, testCluster } from '../support/cluster.ts';
+import { testCluster } from '../support/cluster.ts';
 import { startRelay } from '../support/relay.ts';
 import { userWith } from '../support/rights.ts';
 import { resultOf, witnessed } from '../support/witness.ts';
@@ -78,44 +78,6 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
       [],
       ['kube-root-ca.crt'],
     ]);
-  });
-
-  test('a custom kind can be defined, applied, patched and awaited in one run', async (context) => {
-    const box = await witnessed(context);
-    const group = `${box.namespace}.example.com`;
-    const version = {
-      name: 'v1',
-      served: true,
-      storage: true,
-      schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-    };
-    const spec = { group, scope: 'Namespaced', names: { kind: 'Ledger', plural: 'ledgers' }, versions: [version] };
-    const definition = {
-      apiVersion: 'apiextensions.k8s.io/v1',
-      kind: 'CustomResourceDefinition',
-      metadata: { name: `ledgers.${group}` },
-      spec,
-    };
-    context.onTestFinished(() => kubectl(['delete', 'crd', `ledgers.${group}`, '--ignore-not-found', '--wait=false']));
-    const resource = `ledgers.${group}/main`;
-    const file = box.workflow({
-      steps: [
-        {
-          id: 'define',
-          apply: {
-            manifest: [
-              definition,
-              { apiVersion: `${group}/v1`, kind: 'Ledger', metadata: { name: 'main' }, spec: { a: 1 } },
-            ],
-          },
-        },
-        { id: 'patch', patch: { resource, with: { spec: { b: 2 } }, wait: 'jsonpath=.spec.b=2' } },
-        { id: 'read', wait: { resource, for: 'create', outputs: { spec: 'self.spec' } } },
-      ],
-    });
-    context.expect((await box.kubestep(['plan', file])).code).toBe(0);
-    const ended = await box.kubestep(['run', file, ...json]);
-    context.expect(resultOf(ended).steps[2].outputs, ended.output).toEqual({ spec: { a: 1, b: 2 } });
   });
 
   test('a write whose wait fails is undone, and one that was refused is not', async (context) => {

@@ -5,6 +5,7 @@ import { kubectl, sandbox, testCluster } from '../support/cluster.ts';
 import { folder } from '../support/folder.ts';
 import { postgresImage } from '../support/images.ts';
 import { eventsOf, root } from '../support/process.ts';
+import { userWith } from '../support/rights.ts';
 
 /** A namespace in which the demo database, and perhaps the app, is running. */
 async function demo(context, { app = false } = {}) {
@@ -31,26 +32,6 @@ async function backupFolder(context, { namespace, create }) {
     },
   });
   return path;
-}
-
-/** A kubeconfig whose user has the Role that `kubestep rbac` prints for this file, and no other. */
-async function leastRights(context, box, file) {
-  const printed = await box.kubestep(['rbac', file]);
-  expect(printed.code, printed.output).toBe(0);
-  await box.kubectl(['create', '-f', '-'], printed.stdout);
-  const [role] = (await box.get('roles')).items;
-  await box.kubectl(['create', 'serviceaccount', 'least']);
-  await box.kubectl([
-    'create',
-    'rolebinding',
-    'least',
-    '--role',
-    role.metadata.name,
-    `--serviceaccount=${box.namespace}:least`,
-  ]);
-  const config = JSON.parse(await kubectl(['config', 'view', '--flatten', '--minify', '-o', 'json']));
-  config.users[0].user = { token: (await box.kubectl(['create', 'token', 'least'])).trim() };
-  return join(folder(context, { kubeconfig: JSON.stringify(config) }), 'kubeconfig');
 }
 
 const startedIn = (run) =>
@@ -101,7 +82,9 @@ describe.skipIf(!testCluster.own).concurrent('the PostgreSQL examples', () => {
   test('expand, backfill, roll out and contract, under the Role that rbac printed', async (context) => {
     const file = 'workflows/postgres/expand-contract.yaml';
     const box = await demo(context, { app: true });
-    const env = { KUBECONFIG: await leastRights(context, box, file) };
+    const role = await box.kubestep(['rbac', file]);
+    expect(role.code, role.output).toBe(0);
+    const env = await userWith(context, box, role.stdout);
     const run = await box.kubestep(['run', file, '--output', 'json'], { env });
     expect(run.code, run.output).toBe(0);
     expect(eventsOf(run).filter((event) => event.warning)).toEqual([]);

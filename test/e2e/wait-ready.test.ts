@@ -1,7 +1,7 @@
 import { firstValueFrom } from 'rxjs';
 import { expect, test } from 'vitest';
-import { connect, waitFor } from '../../packages/watch/src/index.ts';
-import { kubectl as admin, sandbox, testCluster } from '../support/cluster.ts';
+import { connect, resolveResource, waitFor } from '../../packages/watch/src/index.ts';
+import { kubectl as admin, eventually, sandbox, testCluster } from '../support/cluster.ts';
 import { startRelay } from '../support/relay.ts';
 import { podSpec } from '../support/watch-objects.ts';
 
@@ -144,6 +144,8 @@ test.concurrent('a custom resource is found by any name, and is ready only for i
   expect((await kubestep(['wait', `crd/widgets.${group}`])).code).toBe(0);
   await kubectl(['wait', `crd/widgets.${group}`, '--for=condition=Established']);
   const resource = { apiVersion: `${group}/v1`, kind: 'Widget' };
+  // Each form of discovery takes in a new kind by itself, some time after it is Established.
+  await eventually(() => Promise.all([kubectl(['get', `widgets.${group}`]), resolveResource(cluster, shortName)]));
   await create({ ...resource, metadata: { name: 'w' }, spec: { size: 1 } });
   const wait = start(['wait', `${shortName}/w`, '--timeout=3m']);
   const report = (observedGeneration, type) => {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { inject } from 'vitest';
+import { inject, vi } from 'vitest';
 import { connect } from '../../packages/watch/src/connection/cluster.ts';
 import { request } from '../../packages/watch/src/connection/request.ts';
 import { resolveResource } from '../../packages/watch/src/resources/resolve.ts';
@@ -43,6 +43,31 @@ function send(method, path, body) {
   return request(admin(), { method, path, body }).catch((error) => error.status === 409 || Promise.reject(error));
 }
 
+/** For a change that the server takes in with a lag, and announces by no event. */
+export const eventually = (check) => vi.waitFor(check, { timeout: 200_000, interval: 250 });
+
+/** The authorizer reads Roles and their bindings from caches. One right that is granted shows that it has both. */
+async function inForce({ roleRef, subjects: [account] }, namespace) {
+  const path = `/apis/rbac.authorization.k8s.io/v1/namespaces/${namespace}/roles/${roleRef.name}`;
+  const [{ apiGroups, resources, resourceNames, verbs }] = (await send('GET', path)).body.rules;
+  const [resource, subresource] = resources[0].split('/');
+  const spec = {
+    user: `system:serviceaccount:${namespace}:${account.name}`,
+    resourceAttributes: {
+      namespace,
+      group: apiGroups[0],
+      resource,
+      subresource,
+      name: resourceNames?.[0],
+      verb: verbs[0],
+    },
+  };
+  await eventually(async () => {
+    const { body } = await send('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+    if (!body.status.allowed) throw new Error(`the Role ${roleRef.name} is not in force`);
+  });
+}
+
 /** A namespace for one test, with kubectl and kubestep bound to it. What the test started ends with it. */
 export async function sandbox(context) {
   const namespace = `test-${randomBytes(4).toString('hex')}`;
@@ -52,6 +77,7 @@ export async function sandbox(context) {
       const resource = await resolveResource(admin(), body, context.signal);
       const path = resourcePath(resource, resource.namespaced ? namespace : undefined);
       await request(admin(), { method: 'POST', path, body, query: { fieldValidation: 'Strict' } });
+      if (body.kind === 'RoleBinding') await inForce(body, namespace);
     }
   };
   await send('POST', '/api/v1/namespaces', { metadata: { name: namespace } });

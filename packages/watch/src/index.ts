@@ -14,7 +14,7 @@ export { followLogs } from './logs/follow-logs.ts';
 export type { ContainerStatus, Job, KubeEvent, ObjectMeta, Pod } from './objects.ts';
 export * from './public.ts';
 export { builtinResource } from './resources/builtin.ts';
-export { resolveResource } from './resources/resolve.ts';
+export { resolveResource, UnknownKindError } from './resources/resolve.ts';
 export { apiVersionOf, type Resource, type ResourceName, resourcePath } from './resources/resource.ts';
 export { type Right, rightsForWait } from './wait/rights.ts';
 export { waitForAll } from './wait/wait-for.ts';

@@ -1,7 +1,7 @@
 import type { BaseContext, CheckContext, Finding, StepKind } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
 import { isMap, type JsonMap, jsonMap, objectsIn } from '@kubestep/job-spec';
-import { type Cluster, type Resource, resolveResource } from '@kubestep/watch';
+import type { Cluster, Resource } from '@kubestep/watch';
 import { z } from 'zod';
 import { type Api, hasStatus, stepApi } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, expectObject, isKnown } from '../findings.ts';
@@ -9,6 +9,7 @@ import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import { conditionsIn, waitKey } from './fields.ts';
 import { definedKinds, resourceForRights, rightsToWait, rightTo } from './rights.ts';
+import { servedResource } from './served.ts';
 import { type Progress, writeOnce } from './write.ts';
 
 const source = [z.string().min(1), jsonMap] as const;
@@ -96,7 +97,7 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, Progress> {
       const objects = objectsOf(config, context);
       const targetOf = ({ type, name, namespace }: Applied) => ({ resource: type, name, namespace });
       const apply = async (object: Applied): Promise<void> => {
-        const resource = await resolveResource(cluster(), object.type, context.signal);
+        const resource = await servedResource(cluster(), object.type, context);
         const api = stepApi(cluster(), object.namespace, context);
         const { warnings } = await send(api, resource, object, config).catch((error: unknown) => {
           if (hasStatus(error, 409)) error.message += '. With "force: true" the step takes those fields over.';

@@ -1,12 +1,13 @@
 import type { StepKind } from '@kubestep/engine';
 import { KubestepError } from '@kubestep/errors';
-import { type Cluster, deleted, type KubeObject, list, resolveResource } from '@kubestep/watch';
+import { type Cluster, deleted, type KubeObject, list } from '@kubestep/watch';
 import { z } from 'zod';
 import { stepApi } from '../api.ts';
 import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import { addressOf, namespaceKey, requireNameOrSelector, resourceKey, selectorKey } from './fields.ts';
 import { resourceForRights, rightsToWait, rightTo } from './rights.ts';
+import { servedResource } from './served.ts';
 import { type Progress, writeOnce } from './write.ts';
 
 /** Their UIDs must fit a checkpoint. */
@@ -34,7 +35,7 @@ export function deleteKind(cluster: () => Cluster): StepKind<z.output<typeof sch
       const { signal, restored } = context;
       const address = addressOf(config, context.run.namespace);
       const { name, namespace, labelSelector } = address;
-      const resource = await resolveResource(cluster(), address.resource, signal);
+      const resource = await servedResource(cluster(), address.resource, context);
       const fieldSelector = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
       const { items } = await list(cluster(), { resource, namespace, labelSelector, fieldSelector }, { signal });
       // A controller may have made namesakes since an earlier runner began. Those are not this step's to delete.

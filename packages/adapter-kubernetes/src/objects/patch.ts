@@ -1,7 +1,7 @@
 import type { StepContext, StepKind } from '@kubestep/engine';
 import { KubestepError, sleep } from '@kubestep/errors';
 import { jsonMap } from '@kubestep/job-spec';
-import { ApiError, type Cluster, isTransient, type Reply, type Resource, resolveResource } from '@kubestep/watch';
+import { ApiError, type Cluster, isTransient, type Reply, type Resource } from '@kubestep/watch';
 import { z } from 'zod';
 import { type Api, hasStatus, jsonPatch, mergePatch, stepApi } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, isKnown } from '../findings.ts';
@@ -9,6 +9,7 @@ import { awaitObjects, objectKind } from './awaiting.ts';
 import { withServedKind } from './check-kind.ts';
 import { addressOf, conditionsIn, namespaceKey, resourceKey, waitKey } from './fields.ts';
 import { resourceForRights, rightsToWait, rightTo } from './rights.ts';
+import { servedResource } from './served.ts';
 import { type Progress, writeOnce } from './write.ts';
 
 const contentTypes = { strategic: 'application/strategic-merge-patch+json', merge: mergePatch, json: jsonPatch };
@@ -84,7 +85,7 @@ export function patchKind(cluster: () => Cluster): StepKind<Config, Progress> {
 
     async run(config, context) {
       const { name = '', ...address } = addressOf(config, context.run.namespace);
-      const resource = await resolveResource(cluster(), address.resource, context.signal);
+      const resource = await servedResource(cluster(), address.resource, context);
       const api = stepApi(cluster(), address.namespace, context);
       const patch = (): Promise<Reply<unknown>> => send(api, resource, name, config);
       const write = async (): Promise<void> => {

@@ -16,6 +16,7 @@ import {
   selectorKey,
 } from './fields.ts';
 import { resourceForRights, rightsToWait } from './rights.ts';
+import { onceServed } from './served.ts';
 
 const schema = z
   .strictObject({
@@ -49,7 +50,7 @@ export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schem
         failOn: config.failOn,
         startTimeout: parseDuration(config.startTimeout ?? ''),
       };
-      const objects = await awaitObjects(cluster(), [address], config.for, context, options);
+      const objects = await onceServed(context, () => awaitObjects(cluster(), [address], config.for, context, options));
       const byName = objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
       const outputs = Object.entries(config.outputs ?? {}).map(([name, source]) => {
         const read = compileCel(source);

@@ -23,6 +23,13 @@ interface ResourceList {
   resources?: { name: string; kind: string; namespaced: boolean; shortNames?: string[] }[];
 }
 
+/** Discovery does not list the kind, as of now. */
+export class UnknownKindError extends KubestepError {
+  constructor(message: string, details: readonly string[] = []) {
+    super('invalid', message, { details });
+  }
+}
+
 // Only successes are kept, since a later step may install the kind.
 const lookups = perCluster(() => new Map<string, { found: Promise<Resource>; signal: AbortSignal | undefined }>());
 
@@ -71,7 +78,7 @@ async function discover(cluster: Cluster, name: ResourceName, signal: AbortSigna
       name.kind,
       all.map(({ kind }) => kind),
     );
-    throw new KubestepError('invalid', `the cluster has no kind "${name.kind}" in ${name.apiVersion}.${hint}`);
+    throw new UnknownKindError(`the cluster has no kind "${name.kind}" in ${name.apiVersion}.${hint}`);
   }
 
   const { groups = [] } = await get<GroupList>('/apis', true);
@@ -102,7 +109,5 @@ async function discover(cluster: Cluster, name: ResourceName, signal: AbortSigna
       .filter((word) => word.length > 2)
       .map((word) => (name.includes('.') ? `${word}.${resource.group}` : word)),
   );
-  throw new KubestepError('invalid', `the cluster has no resource type "${name}".${didYouMean(name, spellings)}`, {
-    details: unread,
-  });
+  throw new UnknownKindError(`the cluster has no resource type "${name}".${didYouMean(name, spellings)}`, unread);
 }
