@@ -234,7 +234,9 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
       }
       return state;
     };
-    const run = async (steps) => {
+    const run = async (steps, isShared) => {
+      // While the whole collection is watched, the selector is matched by the client and not by the server.
+      const whole = isShared ? record(context, watch(cluster, { ...target, labelSelector: undefined })) : undefined;
       const subscribers = [record(context, watch(cluster, target))];
       await subscribers[0].until(({ type }) => type === 'synced');
       for (const next of steps) {
@@ -253,8 +255,9 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
         expect(rebuild(events)).toEqual(new Map(mine.map(({ metadata }) => [metadata.uid, metadata.resourceVersion])));
         events.subscription.unsubscribe();
       }
+      whole?.subscription.unsubscribe();
     };
     const steps = fc.array(step, { minLength: 20, maxLength: 40 });
-    await fc.assert(fc.asyncProperty(steps, run), { seed: 20_251, numRuns: 8, endOnFailure: true });
+    await fc.assert(fc.asyncProperty(steps, fc.boolean(), run), { seed: 20_251, numRuns: 10, endOnFailure: true });
   });
 });

@@ -5,7 +5,6 @@ import {
   distinctUntilChanged,
   EMPTY,
   filter,
-  ignoreElements,
   map,
   merge,
   Observable,
@@ -23,6 +22,7 @@ import type { Cluster } from '../connection/cluster.ts';
 import { isOwnedBy, type Job, type KubeEvent, type KubeObject, type Pod } from '../objects.ts';
 import { events, jobs, pods } from '../resources/builtin.ts';
 import { labelMatcher, selectorText } from '../resources/label-selector.ts';
+import { keepWatched } from '../watch/feed.ts';
 import { observe, tellsState, type Update } from '../watch/observe.ts';
 import type { Query } from '../watch/route.ts';
 import { isBeingSetUp, livePods } from './diagnose.ts';
@@ -74,8 +74,8 @@ export function keepJobsWatched(
   cluster: Cluster,
   scope: { namespace: string; labelSelector: string },
 ): Observable<never> {
-  const queries = [{ ...scope, resource: jobs }, { ...scope, resource: pods }, evictionsIn(scope.namespace)];
-  return merge(...queries.map((query) => observe(cluster, query).pipe(catchError(() => EMPTY)))).pipe(ignoreElements());
+  const scopes = [{ ...scope, resource: jobs }, { ...scope, resource: pods }, evictionsIn(scope.namespace)];
+  return merge(...scopes.map((one) => keepWatched(cluster, one)));
 }
 
 function jobStates(cluster: Cluster, { namespace, name, uid, labelSelector }: JobTarget): Observable<JobState> {
@@ -166,15 +166,7 @@ export function viewsOf(cluster: Cluster, target: JobTarget, states: Observable<
 
     const eventsOf = (uid: string): Observable<KubeEvent[]> =>
       eventsDue.pipe(
-        switchMap(() =>
-          ifAllowed<KubeEvent>(cluster, {
-            resource: events,
-            namespace,
-            fieldSelector: `involvedObject.uid=${uid}`,
-            filter: (event) => (event as KubeEvent).involvedObject.uid === uid,
-            filterCoversFields: true,
-          }),
-        ),
+        switchMap(() => ifAllowed<KubeEvent>(cluster, { resource: events, namespace, about: uid })),
         map((update) => [...(update?.objects.values() ?? [])]),
       );
     const explanations = subjects.pipe(

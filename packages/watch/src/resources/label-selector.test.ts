@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { labelMatcher } from './label-selector.ts';
+import { labelMatcher, requiredLabel } from './label-selector.ts';
 
 test.each([
   ['app=orders', true],
@@ -14,4 +14,13 @@ test.each([
   ['a=b=c', undefined],
 ])('%s gives %s', (selector, expected) => {
   expect(labelMatcher(selector)?.({ app: 'orders', 'test.invalid/empty': '' })).toBe(expected);
+});
+
+test.each([
+  ['tier!=db, app == orders', ['app', 'orders']],
+  ['tier=', ['tier', '']],
+  ['app in (a,b),!tier,size', undefined],
+  ['', undefined],
+])('the label that %s requires is %s', (selector, expected) => {
+  expect(requiredLabel(selector)).toEqual(expected);
 });

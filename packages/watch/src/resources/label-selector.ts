@@ -9,10 +9,21 @@ const existence = new RegExp(`^(!?)\\s*(${key})$`);
 const equality = new RegExp(`^(${key})\\s*(==?|!=)\\s*(${word}|)$`);
 const membership = new RegExp(`^(${key})\\s+(in|notin)\\s*\\(\\s*(${word}(?:\\s*,\\s*${word})*)\\s*\\)$`);
 
+const partsOf = (selector: string): string[] => selector.split(/,(?![^(]*\))/).map((part) => part.trim());
+
 /** The selector as a function, or undefined for text that only the server should judge. */
 export function labelMatcher(selector: string): Test | undefined {
-  const tests = selector.split(/,(?![^(]*\))/).map((part) => requirement(part.trim()));
+  const tests = partsOf(selector).map(requirement);
   return tests.every((test) => test !== undefined) ? (labels) => tests.every((test) => test(labels)) : undefined;
+}
+
+/** A label that every match has, as its key and value. */
+export function requiredLabel(selector: string): [string, string] | undefined {
+  for (const part of partsOf(selector)) {
+    const [, name, operator, value = ''] = equality.exec(part) ?? [];
+    if (name && operator !== '!=') return [name, value];
+  }
+  return undefined;
 }
 
 function requirement(text: string): Test | undefined {

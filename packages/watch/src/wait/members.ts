@@ -1,7 +1,7 @@
 import { type Condition, type Lookup, met, never, pending, type Verdict } from '../conditions/condition.ts';
 import { hasEnded } from '../conditions/outcome.ts';
-import { isJob, type KubeObject, titleOf } from '../objects.ts';
-import { type Change, placeOf } from '../watch/observe.ts';
+import { isJob, type KubeObject, placeOf, titleOf } from '../objects.ts';
+import type { Change } from '../watch/observe.ts';
 import type { Query } from '../watch/route.ts';
 
 export interface Goal {

@@ -1,7 +1,8 @@
-import { Observable, Subject } from 'rxjs';
+import { defer, ignoreElements, Observable, onErrorResumeNext } from 'rxjs';
 import { untilAborted } from '../connection/abort.ts';
 import { type Cluster, perCluster } from '../connection/cluster.ts';
 import { resourcePath } from '../resources/resource.ts';
+import { Audience, topics } from './audience.ts';
 import { type Listing, list, type ReadOptions, type Scope } from './list.ts';
 import { Reflector, type Report } from './reflector.ts';
 
@@ -14,7 +15,7 @@ const feeds = perCluster(() => new Map<string, Feed>());
 export class Feed {
   /** Once the first list has been sent, its answer may predate what a newcomer has just written. */
   started = false;
-  readonly reports: Observable<Report>;
+  readonly #audience = new Audience();
   readonly #cluster: Cluster;
   readonly #scope: Scope;
   readonly #stop = new AbortController();
@@ -35,26 +36,28 @@ export class Feed {
   constructor(cluster: Cluster, scope: Scope) {
     this.#cluster = cluster;
     this.#scope = scope;
-    const subject = new Subject<Report>();
-    const { signal } = this.#stop;
-    const close = (): void => {
-      if (Feed.find(cluster, scope) === this) feeds(cluster).delete(keyOf(scope));
-      this.#stop.abort();
-    };
     setImmediate(() => {
       this.started = true;
-      new Reflector(cluster, scope, (report) => subject.next(report), signal).run().catch((error: unknown) => {
-        close();
-        subject.error(error);
-      });
+      new Reflector(cluster, scope, (report) => this.#audience.tell(report), this.#stop.signal)
+        .run()
+        .catch((error: unknown) => {
+          this.#close();
+          this.#audience.fail(error);
+        });
     });
-    this.reports = new Observable<Report>((subscriber) => {
-      const subscription = subject.subscribe(subscriber);
-      return () => {
-        subscription.unsubscribe();
-        if (!subject.observed) close();
-      };
+  }
+
+  /** With a topic, it leaves out the changes to other objects. */
+  reports(topic?: string): Observable<Report> {
+    return new Observable<Report>((subscriber) => {
+      this.#audience.reports(topic).subscribe(subscriber);
+      return () => this.#audience.isEmpty && this.#close();
     });
+  }
+
+  #close(): void {
+    if (Feed.find(this.#cluster, this.#scope) === this) feeds(this.#cluster).delete(keyOf(this.#scope));
+    this.#stop.abort();
   }
 
   /** A fresh read of `part`. Many at the same moment become one read of the whole scope. */
@@ -69,3 +72,7 @@ export class Feed {
     return untilAborted(batch.listing, options.signal);
   }
 }
+
+/** Holds the shared watch of a scope open, and takes nothing from it. It completes if that watch fails. */
+export const keepWatched = (cluster: Cluster, scope: Scope): Observable<never> =>
+  onErrorResumeNext(defer(() => Feed.shared(cluster, scope).reports(topics.none))).pipe(ignoreElements());

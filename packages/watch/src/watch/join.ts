@@ -1,14 +1,13 @@
 import { Observable } from 'rxjs';
 import type { Cluster } from '../connection/cluster.ts';
-import type { KubeObject } from '../objects.ts';
 import { Feed } from './feed.ts';
 import type { Scope } from './list.ts';
 import type { Report } from './reflector.ts';
 import { isOlder, isOrdered } from './version.ts';
 
 export interface Interest {
-  /** False for a change that would be of no use. With many subscribers to one watch, most changes are. */
-  concerns(object: KubeObject): boolean;
+  /** Leaves out the changes to objects that do not have this topic. */
+  topic?: string | undefined;
   /** Each of its values brings a fresh list. */
   reread?: Observable<unknown> | undefined;
 }
@@ -18,7 +17,7 @@ export interface Interest {
  * A shared cache could show a newcomer the state from before its own write, and so a success that is not true.
  * So a newcomer reads its `part` afresh, and takes from the watch only what happened after that read.
  */
-export function join(cluster: Cluster, scope: Scope, part: Scope, { concerns, reread }: Interest): Observable<Report> {
+export function join(cluster: Cluster, scope: Scope, part: Scope, { topic, reread }: Interest): Observable<Report> {
   return new Observable<Report>((subscriber) => {
     let feed = Feed.shared(cluster, scope);
     let reading: { stop: AbortController; held: Report[] } | undefined;
@@ -27,8 +26,6 @@ export function join(cluster: Cluster, scope: Scope, part: Scope, { concerns, re
     const pass = (report: Report): void => {
       if (reading && report.type !== 'interrupted') {
         reading.held.push(report);
-      } else if ('object' in report && !concerns(report.object)) {
-        return;
       } else if (floor === undefined || report.type === 'interrupted' || report.type === 'resumed') {
         subscriber.next(report);
       } else if (report.type === 'listed' && isOlder(report.version, floor)) {
@@ -62,10 +59,10 @@ export function join(cluster: Cluster, scope: Scope, part: Scope, { concerns, re
     const watchAlone = (): void => {
       subscription.unsubscribe();
       feed = new Feed(cluster, part);
-      subscription = feed.reports.subscribe(observer);
+      subscription = feed.reports().subscribe(observer);
     };
 
-    let subscription = feed.reports.subscribe(observer);
+    let subscription = feed.reports(topic).subscribe(observer);
     if (feed.started) read();
     subscriber.add(reread?.subscribe(read));
     return () => {

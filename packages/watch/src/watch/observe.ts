@@ -1,7 +1,7 @@
 import { Observable } from 'rxjs';
 import type { ApiError } from '../connection/api-error.ts';
 import type { Cluster } from '../connection/cluster.ts';
-import type { KubeObject } from '../objects.ts';
+import { type KubeObject, placeOf } from '../objects.ts';
 import { matcherOf, type Query, route } from './route.ts';
 
 export interface Change<T = KubeObject> {
@@ -17,8 +17,6 @@ export interface Update<T = KubeObject> {
   objects: ReadonlyMap<string, T>;
   cause?: ApiError;
 }
-
-export const placeOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
 
 // An aggregated API may give its objects neither a UID nor a version.
 const versionOf = (object: KubeObject): string => object.metadata.resourceVersion || JSON.stringify(object);
@@ -50,10 +48,7 @@ export function observe<T extends KubeObject = KubeObject>(
       changes.push({ type: 'deleted', object: known.metadata.uid === object.metadata.uid ? object : known });
     };
 
-    const concerns = (object: KubeObject): boolean =>
-      query.name === undefined ? matches(object) || objects.has(placeOf(object)) : object.metadata.name === query.name;
-
-    return route(cluster, query, { concerns, reread }).subscribe({
+    return route(cluster, query, reread).subscribe({
       error: (error: unknown) => subscriber.error(error),
       next: (report) => {
         const changes: Change<T>[] = [];

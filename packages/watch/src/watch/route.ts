@@ -1,11 +1,12 @@
 import { catchError, defer, finalize, from, mergeMap, type Observable, throwError } from 'rxjs';
 import { isForbidden } from '../connection/api-error.ts';
 import { type Cluster, perCluster } from '../connection/cluster.ts';
-import type { KubeObject } from '../objects.ts';
-import { labelMatcher } from '../resources/label-selector.ts';
+import type { KubeEvent, KubeObject } from '../objects.ts';
+import { labelMatcher, requiredLabel } from '../resources/label-selector.ts';
 import { segment } from '../resources/resource.ts';
+import { topics } from './audience.ts';
 import { Feed, keyOf } from './feed.ts';
-import { type Interest, join } from './join.ts';
+import { join } from './join.ts';
 import type { Scope } from './list.ts';
 import type { Report } from './reflector.ts';
 
@@ -17,8 +18,8 @@ export interface Query extends Scope {
   readonly filter?: ((object: KubeObject) => boolean) | undefined;
   /** The filter in words, for messages. */
   readonly filterText?: string | undefined;
-  /** The filter implies the field selector, so a wider watch can serve the query. */
-  readonly filterCoversFields?: boolean;
+  /** Keeps only the Events of the object with this UID. */
+  readonly about?: string | undefined;
 }
 
 // Up to this many different queries on one collection each get a narrow watch. More share a watch of all of it.
@@ -33,7 +34,7 @@ interface Demand {
 const demands = perCluster(() => new Map<string, Demand>());
 
 /** What the server is asked for when the query has a watch to itself. */
-export function narrowScope({ resource, namespace, name, labelSelector, fieldSelector, within }: Query): Scope {
+export function narrowScope({ resource, namespace, name, labelSelector, fieldSelector, within, about }: Query): Scope {
   if (name !== undefined) segment('name', name);
   const byName = name === undefined ? undefined : `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
   const both = (...parts: (string | undefined)[]): string | undefined => parts.filter(Boolean).join(',') || undefined;
@@ -41,28 +42,35 @@ export function narrowScope({ resource, namespace, name, labelSelector, fieldSel
     resource,
     namespace,
     labelSelector: both(within, labelSelector),
-    fieldSelector: both(byName, fieldSelector),
+    fieldSelector: both(byName, about && `involvedObject.uid=${about}`, fieldSelector),
   };
 }
 
 /** Picks the query's objects out of a wider watch. */
-export function matcherOf({ name, labelSelector, filter }: Query): (object: KubeObject) => boolean {
+export function matcherOf({ name, about, labelSelector, filter }: Query): (object: KubeObject) => boolean {
   const labels = labelSelector ? labelMatcher(labelSelector) : undefined;
   return (object) =>
     (name === undefined || object.metadata.name === name) &&
+    (about === undefined || (object as KubeEvent).involvedObject.uid === about) &&
     (labels?.(object.metadata.labels ?? {}) ?? true) &&
     (filter?.(object) ?? true);
 }
 
+function topicOf({ name, about, labelSelector = '' }: Query): string | undefined {
+  if (name !== undefined) return topics.named(name);
+  if (about !== undefined) return topics.about(about);
+  const label = requiredLabel(labelSelector);
+  return label && topics.labelled(...label);
+}
+
 /** Reports that cover the query, from as few watches as the rights allow. They may cover other objects too. */
-export function route(cluster: Cluster, query: Query, interest: Interest): Observable<Report> {
+export function route(cluster: Cluster, query: Query, reread?: Observable<unknown>): Observable<Report> {
   return defer(() => {
     const part = narrowScope(query);
     const whole: Scope = { resource: query.resource, namespace: query.namespace, labelSelector: query.within };
-    const narrow = join(cluster, part, part, interest);
+    const narrow = join(cluster, part, part, { reread });
     const [partKey, wholeKey] = [keyOf(part), keyOf(whole)];
-    const onlyServerCanMatch =
-      (query.fieldSelector && !query.filterCoversFields) || (query.labelSelector && !labelMatcher(query.labelSelector));
+    const onlyServerCanMatch = query.fieldSelector || (query.labelSelector && !labelMatcher(query.labelSelector));
     if (onlyServerCanMatch || partKey === wholeKey) return narrow;
 
     const demand = demands(cluster).get(wholeKey) ?? { parts: new Map<string, number>(), refused: false };
@@ -77,7 +85,7 @@ export function route(cluster: Cluster, query: Query, interest: Interest): Obser
     const choose = (): Observable<Report> => {
       const isWorthIt = query.within || demand.parts.size > mostNarrowWatches || Feed.find(cluster, whole);
       if (demand.refused || !isWorthIt || Feed.find(cluster, part)) return narrow;
-      return join(cluster, whole, part, interest).pipe(
+      return join(cluster, whole, part, { topic: topicOf(query), reread }).pipe(
         catchError((error: unknown) => {
           if (!isForbidden(error)) return throwError(() => error);
           // A Role with resourceNames allows only watches that are scoped to a name.
