@@ -9,7 +9,7 @@ import { describe, expect, test } from 'vitest';
 import { connect, request } from '../../packages/watch/src/index.ts';
 import { testCluster } from '../support/cluster.ts';
 import { folder } from '../support/folder.ts';
-import { kubestep } from '../support/process.ts';
+import { kubestep, start } from '../support/process.ts';
 import { adminToken, pkiPath, realServer, startRelay, writeKubeconfig } from '../support/relay.ts';
 
 async function whoAmI(cluster) {
@@ -48,6 +48,21 @@ describe.skipIf(!testCluster.own).concurrent('connecting', () => {
       writeKubeconfig(context, { user: { token: 'wrong' } }),
     ];
     expect((await waitWith(files.join(delimiter))).stdout).toBe('namespace/default condition met\n');
+  });
+
+  test('a kubeconfig in UTF-16 is read, as kubectl reads it', async (context) => {
+    const path = writeKubeconfig(context);
+    writeFileSync(path, `\ufeff${readFileSync(path, 'utf8')}`, 'utf16le');
+    const theirs = await start(testCluster.kubectl, ['--kubeconfig', path, 'get', 'ns/default']).done;
+    expect([theirs.code, (await waitWith(path)).code], theirs.stderr).toEqual([0, 0]);
+  });
+
+  test('an http step trusts a certificate only if its authority is known', async (context) => {
+    const steps = [{ id: 'ask', http: { url: `${realServer()}/version` } }];
+    const cwd = folder(context, { 'ask.json': JSON.stringify({ version: 1, name: 'ask', steps }) });
+    const run = (env) => kubestep(['run', 'ask.json', '--local'], { cwd, env });
+    expect(await run({})).toMatchObject({ code: 1, stdout: expect.stringContaining('certificate') });
+    expect(await run({ NODE_EXTRA_CA_CERTS: pkiPath('ca.crt') })).toMatchObject({ code: 0 });
   });
 
   test('a token file is read again after a 401', async (context) => {

@@ -13,7 +13,8 @@ beforeAll(async () => {
   box = await sandbox(suite);
   const labels = { app: box.namespace, 'example.com/tier': 'db' };
   const objects = [job('one', 'true', { labels }), job('two', 'true', { labels })];
-  cwd = folder(suite, { 'jobs/all.yaml': objects.map((object) => JSON.stringify(object)).join('\n---\n') });
+  const text = objects.map((object) => JSON.stringify(object)).join('\n---\n');
+  cwd = folder(suite, { 'jobs/all.yaml': text, 'wide.yaml': Buffer.from(`\ufeff---\n${text}`, 'utf16le') });
   await box.create(...objects, job('bad', 'false'), configMap('map', { text: 'a <b> & c', count: '3', on: 'yes' }));
   await box.kubestep(['wait', 'jobs', '--all', '--for=finished', '--timeout=3m']);
 });
@@ -37,6 +38,7 @@ test.concurrent.for([
   ['job/one --all=1 --for=condition=Complete --warnings-as-errors', true],
   ['job one --all --for=condition=Complete', true],
   ['-f jobs --for=condition=Complete', true],
+  ['-f wide.yaml --for=condition=Complete', true],
   ['job/one --for=jsonpath={.status.conditions[?(@.type=="Complete")].status}=True', true],
   ['job/one --for=jsonpath=status.succeeded=1 -o json', true],
   [

@@ -77,17 +77,18 @@ test.concurrent('a slow reader holds the stream back and misses nothing', async 
 });
 
 test.concurrent('the command strips control sequences, and drains a sidecar that never stops talking', async (context) => {
-  const { create, kubestep } = await sandbox(context);
+  const { create, kubectl, start } = await sandbox(context);
   const containers = [
     shell('main', `printf '\\033[2Jclean\\n'; sleep 600`),
     shell('chatty', 'while :; do echo hum; usleep 5000; done'),
   ];
   await create(job('it', '', { pod: { containers } }));
-  await kubestep(['wait', 'pods', '--all', '--timeout=3m']);
-  const { code, stdout } = await kubestep(['wait', 'job/it', '--logs', '--timeout=1s']);
+  const wait = start(['wait', 'job/it', '--logs', '--for=jsonpath={.metadata.labels.seen}', '--timeout=30m']);
+  await Promise.all([wait.printed('clean\n'), wait.printed('chatty] hum\n')]);
+  await kubectl(['label', 'job/it', 'seen=yes']);
+  const { code, stdout } = await wait.done;
   expect(stdout).toMatch(/main\] clean\n/);
-  expect(stdout).toMatch(/chatty\] hum\n/);
-  expect(code).toBe(3);
+  expect(code).toBe(0);
 });
 
 describe.skipIf(!testCluster.own).concurrent('through the relay', () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folder } from '../support/folder.ts';
@@ -19,4 +19,10 @@ test('a file that is there is left as it is', async (context) => {
     stderr: expect.stringContaining('already exists'),
   });
   expect(readFileSync(join(cwd, 'kubestep.yaml'), 'utf8')).toBe('mine');
+});
+
+test('YAML is not written under a JSON name', async (context) => {
+  const cwd = folder(context);
+  const { code, stderr } = await kubestep(['init', 'db.json'], { cwd });
+  expect([code, stderr, readdirSync(cwd)]).toEqual([2, expect.stringContaining('kubestep init db.yaml'), []]);
 });

@@ -8,6 +8,11 @@ test.each([
   ['run wait', 'run', 'run wait'],
   ['-n run wait job/a', 'wait', 'wait -n run job/a'],
   ['--context=plan -nshop --kubeconfig init status a', 'status', 'status --context=plan -nshop --kubeconfig init a'],
+  [
+    '--as run --token=t --insecure-skip-tls-verify -v6 wait job/a',
+    'wait',
+    'wait --as run --token=t --insecure-skip-tls-verify -v6 job/a',
+  ],
   ['help run', 'run', 'run --help'],
   ['help', undefined, '--help'],
   ['-n shop --help', undefined, '--help'],
@@ -25,6 +30,7 @@ test.each([
   ['orders.yaml', 'Did you mean "kubestep run orders.yaml"?'],
   ['--namspace=shop run', 'Did you mean "--namespace"?'],
   ['--set=password=hunter2 run', '"--set" cannot come before the command.'],
+  ['-v', '-v needs a value.'],
   ['--context', '--context needs a value.'],
 ])('"%s" is refused', (line, message) => {
   expect(() => read(line)).toThrow(

@@ -1,4 +1,5 @@
 import { didYouMean, KubestepError } from '@kubestep/errors';
+import { connectionFlags, flagsWithoutEffect } from './wait/global-flags.ts';
 
 /** Each is `commands/NAME.command.ts`, which is loaded only when it is used. */
 export const commands: Record<string, string> = {
@@ -25,8 +26,20 @@ export interface CommandLine {
   words: string[];
 }
 
-const flagBeforeItsValue = /^(-n|--namespace|--context|--kubeconfig)$/;
-const flagWithItsValue = /^(-n.|--(namespace|context|kubeconfig)=)/s;
+const globalFlags = [
+  '-n, --namespace, --context, --kubeconfig, --as, --as-group <value>',
+  ...connectionFlags,
+  ...flagsWithoutEffect,
+];
+
+/** How many words a flag that may come before the command takes up, with its value. 0 for any other word. */
+function lengthOfFlag(word = ''): number {
+  const [name = ''] = /^(--[^=]+|-.)/s.exec(word) ?? [];
+  const usage = globalFlags.find((flags) => flags.split(/,? /).includes(name));
+  if (!usage) return 0;
+  return word === name && usage.endsWith('>') ? 2 : 1;
+}
+
 /** What kubectl, Helm and Argo call our commands. */
 const synonyms = new Map(
   Object.entries({
@@ -40,14 +53,10 @@ const synonyms = new Map(
 );
 const ownFlags = ['-h', '--help', '-V', '--version'];
 
-/** Finds the command, and moves the cluster flags that kubectl allows in front of it to behind it. */
+/** Finds the command, and moves the flags that kubectl allows in front of it to behind it. */
 export function readCommandLine(words: readonly string[]): CommandLine {
   let at = 0;
-  for (let word = words[0]; word !== undefined; word = words[at]) {
-    if (flagBeforeItsValue.test(word)) at += 2;
-    else if (flagWithItsValue.test(word)) at += 1;
-    else break;
-  }
+  while (lengthOfFlag(words[at]) > 0) at += lengthOfFlag(words[at]);
   if (at > words.length) throw misuse(`${words.at(-1)} needs a value.`);
   const [first, ...rest] = words.slice(at);
   if (first === undefined) return { command: undefined, words: [] };

@@ -58,6 +58,11 @@ export function define(command: Command): void {
 }
 
 function init(file: string): void {
+  if (/\.json$/i.test(file)) {
+    throw new KubestepError('invalid', `the starter is YAML with comments, so it cannot be written to ${file}.`, {
+      details: [`Use a YAML name: kubestep init ${shellWord(file.replace(/json$/i, 'yaml'))}`],
+    });
+  }
   const stem = basename(file).replace(/\.ya?ml$/, '');
   const name = dnsLabel(stem === 'kubestep' ? basename(dirname(resolve(file))) : stem, 40) || 'migration';
   try {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { KubestepError, messageOf } from '@kubestep/errors';
+import { buffer } from 'node:stream/consumers';
+import { decodeText, KubestepError, messageOf } from '@kubestep/errors';
 import type { Target } from '@kubestep/watch/watch/target';
 import { parseAllDocuments } from 'yaml';
 
@@ -24,7 +24,7 @@ export async function readFileTargets(
     if (/^https?:\/\//.test(given)) throw unusable(given, 'URLs are not read; pipe the file to "-f -"');
     try {
       for (const path of given === '-' ? [given] : filesUnder(given, recursive)) {
-        const content = path === '-' ? await text(process.stdin) : readFileSync(path, 'utf8');
+        const content = decodeText(path === '-' ? await buffer(process.stdin) : readFileSync(path));
         targets.push(...manifestsIn(path, content).map((manifest) => targetOf(path, manifest, namespace)));
       }
     } catch (error) {

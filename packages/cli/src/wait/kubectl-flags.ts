@@ -2,6 +2,7 @@ import { KubestepError, parseDuration } from '@kubestep/errors';
 import { type Cluster, connectWith } from '@kubestep/watch/connection/cluster';
 import { type Command, Option } from 'commander';
 import { addClusterFlags, type ClusterFlags } from '../cluster-flags.ts';
+import { connectionFlags, flagsWithoutEffect } from './global-flags.ts';
 
 export interface KubectlFlags extends ClusterFlags {
   selector?: string;
@@ -24,30 +25,6 @@ export interface KubectlFlags extends ClusterFlags {
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-const connectionFlags = [
-  '--as-uid <uid>',
-  '--cluster <name>',
-  '--user <name>',
-  '-s, --server <url>',
-  '--token <token>',
-  '--username <name>',
-  '--password <password>',
-  '--certificate-authority <file>',
-  '--client-certificate <file>',
-  '--client-key <file>',
-  '--tls-server-name <name>',
-  '--insecure-skip-tls-verify',
-];
-const flagsWithoutEffect = [
-  '--request-timeout <duration>',
-  '--cache-dir <folder>',
-  '--disable-compression',
-  '--match-server-version',
-  '--warnings-as-errors',
-  '--kuberc <file>',
-  '-v, --v <level>',
-];
 
 /** The flags that choose a cluster and objects in it, spelled every way that kubectl takes them. */
 export function addKubectlFlags(command: Command): Command {

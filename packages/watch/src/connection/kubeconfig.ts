@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { KubestepError, messageOf } from '@kubestep/errors';
+import { decodeText, KubestepError, messageOf } from '@kubestep/errors';
 import { parseDocument } from 'yaml';
 
 export interface ClusterEntry {
@@ -92,7 +92,7 @@ export function loadKubeconfig(named: string | undefined): Kubeconfig {
 function readFile(path: string, required: boolean): Fields {
   let text: string;
   try {
-    text = readFileSync(path, 'utf8');
+    text = decodeText(readFileSync(path));
   } catch (error) {
     const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
     if (missing && !required) return {};

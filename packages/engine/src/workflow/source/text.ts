@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, sep } from 'node:path';
-import { didYouMean, messageOf } from '@kubestep/errors';
+import { didYouMean, encodingOf, messageOf } from '@kubestep/errors';
 import { formatBytes, limits } from '../limits.ts';
 import { Problem } from './problems.ts';
 import { Source, type Span } from './span.ts';
@@ -53,11 +53,4 @@ function decode(bytes: Buffer, file: string): Source {
     const at = Math.max(0, source.text.indexOf('\uFFFD'));
     throw new Problem(source.span(at), `this is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`);
   }
-}
-
-// With no byte order mark, YAML tells UTF-16 by the zero half of its first character.
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
 }
