@@ -29,6 +29,12 @@ test.concurrent('validate --local refuses a kind that needs a cluster', async (c
   expect(stderr).toContain('w.yaml:5:14 step "db" cannot use "wait": it needs a cluster');
 });
 
+test.concurrent('an unknown flag gets a suggestion, and its value is not printed', async () => {
+  const { code, output } = await kubestep(['run', 'w.yaml', '--sett=password=hunter2']);
+  expect([code, output]).toEqual([2, expect.stringContaining("unknown option '--sett'\n(Did you mean --set?)")]);
+  expect(output).not.toContain('hunter2');
+});
+
 test.concurrent('graph prints Mermaid', async (context) => {
   const { stdout } = await kubestep(['graph', 'w.yaml'], { cwd: folder(context, { 'w.yaml': good }) });
   expect(stdout).toBe(`flowchart TD

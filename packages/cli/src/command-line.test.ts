@@ -30,7 +30,7 @@ test.each([
   ['orders.yaml', 'Did you mean "kubestep run orders.yaml"?'],
   ['--namspace=shop run', 'Did you mean "--namespace"?'],
   ['--set=password=hunter2 run', '"--set" cannot come before the command.'],
-  ['-v', '-v needs a value.'],
+  ['-v', '-v needs a value. Did you mean "--version"?'],
   ['--context', '--context needs a value.'],
 ])('"%s" is refused', (line, message) => {
   expect(() => read(line)).toThrow(

@@ -57,7 +57,9 @@ const ownFlags = ['-h', '--help', '-V', '--version'];
 export function readCommandLine(words: readonly string[]): CommandLine {
   let at = 0;
   while (lengthOfFlag(words[at]) > 0) at += lengthOfFlag(words[at]);
-  if (at > words.length) throw misuse(`${words.at(-1)} needs a value.`);
+  if (at > words.length) {
+    throw misuse(`${words.at(-1)} needs a value.${words.at(-1) === '-v' ? ' Did you mean "--version"?' : ''}`);
+  }
   const [first, ...rest] = words.slice(at);
   if (first === undefined) return { command: undefined, words: [] };
   if (ownFlags.includes(first)) return { command: undefined, words: [first] };

@@ -11,6 +11,14 @@ Exit codes:
 
 const complain = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
+/** The value in an unknown `--flag=value` may be a secret, and would spoil the suggestion. */
+function refusingFlagsByName(command: Command): Command {
+  const inner = command as Command & { unknownOption(flag: string): void };
+  const refuse = inner.unknownOption.bind(inner);
+  inner.unknownOption = (flag) => refuse(flag.replace(/=.*/s, ''));
+  return command;
+}
+
 async function dispatch(name: string | undefined, words: string[]): Promise<void> {
   const program = new Command('kubestep')
     .description('Crash-safe pipelines of Kubernetes Jobs')
@@ -28,7 +36,7 @@ async function dispatch(name: string | undefined, words: string[]): Promise<void
     program.addHelpText('after', exitCodes);
   } else {
     const { define } = await import(`./commands/${name}.command.ts`);
-    define(program.command(name).description(commands[name] ?? ''));
+    define(refusingFlagsByName(program.command(name)).description(commands[name] ?? ''));
   }
   await program.parseAsync(words, { from: 'user' });
 }

@@ -45,9 +45,8 @@ export function addKubectlFlags(command: Command): Command {
 function respell(command: Command, word: string): string[] {
   const [, flag, value = ''] = /^(-\w|--[\w-]+)=(.*)$/s.exec(word) ?? [];
   const option = flag ? command.options.find(({ short, long }) => short === flag || long === flag) : undefined;
-  if (!flag) return [word];
-  // Split off, an unknown flag gets a suggestion, and its value is not printed.
-  if (!option || option.required) return [flag, value];
+  if (!flag || !option) return [word];
+  if (option.required) return [flag, value];
   if (!/^(true|false|[tf10])$/i.test(value))
     throw new KubestepError('invalid', `${flag} takes true or false, not "${value}"`);
   if (/^[t1]/i.test(value)) return [flag];
