@@ -3,7 +3,7 @@ import { folder } from '../support/folder.ts';
 import { condaPackage } from '../support/programs.ts';
 import { startRelay } from '../support/relay.ts';
 import { cli, inNamespace, jobOf, measure, peakWatches, program } from './lab.ts';
-import { inTurns, row, time } from './table.ts';
+import { inTurns, rounds, row, time } from './table.ts';
 
 const numbers = (length) => Array.from({ length }, (_, number) => number);
 const workflow = (steps, more) => JSON.stringify({ version: 1, name: 'bench', steps, ...more });
@@ -35,12 +35,19 @@ test('100 Jobs at once', async (context) => {
   const all = (count) =>
     workflow([{ id: 'all', forEach: numbers(count), maxParallel: count, job: trivial({ doneOn: 'complete' }) }]);
   const path = folder(context, { '100.json': all(100), '10.json': all(10) });
-  const { ours, bare } = await inTurns({
-    ours: () => run(`${path}/100.json`),
-    bare: () =>
-      inNamespace((namespace) => measure(program('bare-jobs', namespace, '100', JSON.stringify(jobOf('job'))))),
-  });
+  // Both are bound by CPU, so single rounds scatter with the machine's speed.
+  const { ours, bare } = await inTurns(
+    {
+      ours: () => run(`${path}/100.json`),
+      bare: () =>
+        inNamespace((namespace) => measure(program('bare-jobs', namespace, '100', JSON.stringify(jobOf('job'))))),
+    },
+    2 * rounds,
+  );
   row('100 Jobs at once, `doneOn: complete`', time(ours.ms), `a bare client ${time(bare.ms)}`, ours.ms / bare.ms, 1.15);
+  const ratios = ours.samples.map(({ ms }, round) => (ms / bare.samples[round].ms).toFixed(2)).sort();
+  row('… the ratio in single rounds', `${ratios[0]} to ${ratios.at(-1)}`, '');
+  row('… CPU time of the client', time(ours.cpu), time(bare.cpu));
   const watchesFor = async (count) => {
     const relay = await startRelay(context);
     const peak = peakWatches(relay);

@@ -9,13 +9,15 @@ export function median(values) {
   return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2;
 }
 
-/** Takes the contenders in turn, so that a drift of the machine falls on all. Gives each one's medians. */
+/** Takes the contenders in turn, so that a drift of the machine falls on all. Gives each one's medians and `samples`. */
 export async function inTurns(contenders, times = rounds) {
   const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 0; round < times; round++) {
     for (const [name, contender] of Object.entries(contenders)) samples[name].push(await contender());
   }
-  return Object.fromEntries(Object.entries(samples).map(([name, taken]) => [name, medians(taken)]));
+  return Object.fromEntries(
+    Object.entries(samples).map(([name, taken]) => [name, { ...medians(taken), samples: taken }]),
+  );
 }
 
 export function medians(samples) {
