@@ -45,17 +45,24 @@ describe.skipIf(!testCluster.own).concurrent('a custom kind', () => {
     });
     context.expect((await box.kubestep(['plan', file])).code).toBe(0);
     const relay = await startRelay(context);
-    let isListed = true;
+    const running = box.start(['run', file, ...json], { env: { KUBECONFIG: relay.kubeconfig } });
+    const lagged = () => {
+      const events = eventsOf({ stdout: running.seen.stdout.replace(/.*$/, '') });
+      return new Set(events.filter(({ message }) => message?.startsWith('the cluster has no')).map(({ step }) => step));
+    };
+    // The kind is hidden until a further step says that it misses it, and again once that step has used it.
+    let served = 0;
+    let isListed = false;
     relay.after(({ path, status }) => {
+      if (isListed && path.startsWith(`/apis/${group}/v1/`)) [served, isListed] = [served + 1, false];
       if (path !== `/apis/${group}/v1` || status !== 200) return undefined;
-      isListed = !isListed;
+      isListed = lagged().size > served;
       return isListed ? undefined : { status: 404, body: '404 page not found' };
     });
-    const ended = await box.kubestep(['run', file, ...json], { env: { KUBECONFIG: relay.kubeconfig } });
+    const ended = await running.done;
     context.expect(ended.code, ended.output).toBe(0);
     context.expect(resultOf(ended).steps[2].outputs).toEqual({ spec: { a: 1, b: 2 } });
-    const lagged = eventsOf(ended).filter(({ message }) => message?.startsWith('the cluster has no'));
-    context.expect([...new Set(lagged.map(({ step }) => step))]).toEqual(['define', 'patch', 'read', 'remove']);
+    context.expect([...lagged()]).toEqual(['define', 'patch', 'read', 'remove']);
     context.expect(await box.names(`ledgers.${group}`)).toEqual([]);
   });
 

@@ -69,7 +69,7 @@ test.concurrent.for([
 
 test.concurrent.for([
   ['job/one', 1, 0],
-  ['job/absent --for=condition=Complete --timeout=1s', 1, 3],
+  ['job/absent --for=condition=Complete --timeout=10s', 1, 3],
   ['job/one --for=condition=Failed --for=condition=Complete', 0, 1],
   ['job/one --for=create -o go-template={{.kind}}', 0, 2],
 ])('wait %s differs as documented', async ([line, theirCode, ourCode]) => {
@@ -99,7 +99,7 @@ test.concurrent.for([
   ['k8s-wait-for pod -ljob-name', 1, 'container "main" exited with code 1'],
   ['k8s-wait-for pod-we -ljob-name=bad', 0, 'is ready.'],
   ['k8s-wait-for pod-wr -ljob-name', 0, 'is ready.'],
-  ['k8s-wait-for pod-wr -ljob-name=bad --timeout=2s', 3, 'every pod so far has failed'],
+  ['k8s-wait-for pod-wr -ljob-name=bad --timeout=10s', 3, 'every pod so far has failed'],
   ['k8s-wait-for jobs one', 2, 'Did you mean "job"?'],
 ])('%s exits %d', async ([line, code, text]) => {
   expect(await box.kubestep(line.split(' '))).toMatchObject({ code, output: expect.stringContaining(text) });

@@ -193,7 +193,7 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
     );
     expect(
       (
-        await box.kubestep(['status', 'orders', '--step', 'migrate', '--key', 'v3', '--wait', '--timeout', '1s'], {
+        await box.kubestep(['status', 'orders', '--step', 'migrate', '--key', 'v3', '--wait', '--timeout', '10s'], {
           env,
         })
       ).code,

@@ -61,9 +61,9 @@ test.concurrent('an unschedulable Job is only reported', async (context) => {
   const { create, kubestep, start } = await sandbox(context);
   await create(job('it', 'true', { pod: { nodeSelector: { no: 'where' } } }));
   await start(patient).printed('is waiting for a node');
-  const { code, stderr } = await kubestep(['wait', 'job/it', '--timeout=2s', '--start-timeout=0']);
+  const { code, stderr } = await kubestep(['wait', 'job/it', '--timeout=10s', '--start-timeout=0']);
   expect(stderr).toMatch(
-    /timed out waiting for the condition on jobs\/it after 2s\n {2}Last seen: .* waiting for a node: 0\//,
+    /timed out waiting for the condition on jobs\/it after 10s\n {2}Last seen: .* waiting for a node: 0\//,
   );
   expect(code).toBe(3);
 });

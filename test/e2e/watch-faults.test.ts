@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { firstValueFrom } from 'rxjs';
 import { describe, expect, test } from 'vitest';
@@ -91,14 +92,13 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
 
   test('honours Retry-After, and backs off from streams that close at once', async (context) => {
     const { relay, follow } = await stage(context);
-    relay.inject(isList, { status: 429, body: 'Too many requests', headers: { 'retry-after': '2' } });
+    const isEarly = ({ time }) => time - relay.requests[0].time < 1990;
+    relay.inject(isEarly, { status: 429, body: 'Too many requests', headers: { 'retry-after': '2' } }, Infinity);
     relay.inject(isWatch, 'close', 4);
     follow();
     await relay.watching();
-    const [first, second] = relay.requests;
-    const watches = relay.requests.filter(isWatch);
-    expect(second.time - first.time).toBeGreaterThanOrEqual(1990);
-    expect(watches[4].time - watches[0].time).toBeGreaterThanOrEqual(1100);
+    expect(relay.withoutHedges().filter(isEarly)).toHaveLength(1);
+    expect(relay.requests.filter(isWatch)[4].time - relay.requests[0].time).toBeGreaterThanOrEqual(1990 + 1100);
   });
 
   test('after a 410 reports the difference, and a namesake as a delete and an add', async (context) => {
@@ -120,7 +120,7 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
   test('lists again when its version lies in the future, as after a restore', async (context) => {
     const { relay, add, follow } = await stage(context);
     const pipe = (chunk, response) => response.write(String(chunk).replace(/"resourceVersion":"/, '$&99999'));
-    relay.inject(isList, { pipe });
+    relay.inject((seen) => isList(seen) && !relay.requests.some(isWatch), { pipe }, Infinity);
     const events = follow();
     expect((await relay.watching()).query.resourceVersion).toMatch(/^99999/);
     await add('unseen');
@@ -130,15 +130,16 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
   test('reads every page, and starts over when a page token expires', async (context) => {
     const { relay, add, follow } = await stage(context);
     for (const name of ['a', 'b', 'c']) await add(name);
-    let pages = 0;
+    const tokens = new Set();
     relay.before(({ query }) => {
       if (query.limit) query.limit = '1';
-      return query.continue && ++pages === 2 && { status: 410, body: { kind: 'Status', reason: 'Expired' } };
+      if (query.continue) tokens.add(query.continue);
+      return tokens.size === 2 && query.continue && { status: 410, body: { kind: 'Status', reason: 'Expired' } };
     });
     const events = follow();
     await events.until(({ type }) => type === 'synced');
     expect(summary(events)).toEqual(['added a', 'added b', 'added c']);
-    expect(pages).toBe(2);
+    expect(tokens.size).toBe(2);
   });
 
   test('does not take a slow list for a stall', async (context) => {
@@ -153,11 +154,14 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
 
   test('costs one request a round while idle, and releases it on unsubscribing', async (context) => {
     const { relay, follow } = await stage(context);
+    const began = Date.now();
     const events = follow();
-    await relay.until(() => relay.requests.filter(isWatch).length === 3);
-    const [first, , third] = relay.requests.filter(isWatch);
-    expect(third.time - first.time).toBeGreaterThan(13_900);
-    expect(relay.requests.filter(isList).length).toBeLessThanOrEqual(2);
+    const third = await relay.until(() => relay.requests.filter(isWatch)[2]);
+    expect(third.time - began).toBeGreaterThan(13_900);
+    const reads = relay.requests.filter(
+      (seen, at, all) => isList(seen) && !isDeepStrictEqual(seen.query, all[at - 1]?.query),
+    );
+    expect(reads.length).toBeLessThanOrEqual(2);
     events.subscription.unsubscribe();
     await relay.until(() => relay.open().length === 0);
   });
@@ -176,12 +180,15 @@ describe.skipIf(!testCluster.own).concurrent('a watch', () => {
   });
 
   test('is read once more before a wait times out', async (context) => {
-    const { relay, cluster, target, add } = await stage(context);
-    relay.inject(isWatch, 'stall', 99);
-    const wait = firstValueFrom(waitFor(cluster, { ...target, name: 'late' }, 'create', { timeout: 5000 }));
-    await relay.until(() => relay.requests.some(isWatch));
+    const { relay, cluster, target, add, call } = await stage(context);
+    // The last read has little time, so the server's answers are fetched beforehand.
+    const before = await call('GET');
     await add('late');
-    expect(await wait).toHaveLength(1);
+    const after = await call('GET');
+    const early = Date.now() + 4000;
+    relay.before((seen) => (isWatch(seen) ? 'stall' : { status: 200, body: seen.time < early ? before : after }));
+    const wait = waitFor(cluster, { ...target, name: 'late' }, 'create', { timeout: 5000 });
+    expect(await firstValueFrom(wait)).toHaveLength(1);
   });
 
   test('rides out a lost reply to a write, and says that it may have taken effect', async (context) => {

@@ -21,12 +21,12 @@ describe.skipIf(!testCluster.own).concurrent('requests', () => {
     // With no completions to make, a Job is Complete without a pod.
     await create(...names.map((name) => job(name, 'true', { spec: { completions: 0 } })));
     expect((await kubestep(['wait', 'jobs', '--all', '--timeout=3m'])).code).toBe(0);
-    const relay = await startRelay(context);
     for (const targets of [['--all'], names]) {
+      const relay = await startRelay(context);
       const args = ['wait', 'jobs', ...targets, '--for=condition=complete'];
       const { stdout } = await kubestep(args, { env: { KUBECONFIG: relay.kubeconfig } });
       expect(stdout.match(/condition met/g)).toHaveLength(130);
-      expect(relay.requests.splice(0)).toHaveLength(1);
+      expect(relay.withoutHedges()).toHaveLength(1);
     }
   });
 
@@ -45,7 +45,7 @@ describe.skipIf(!testCluster.own).concurrent('requests', () => {
     const results = await Promise.all([...early, ...late]);
     expect(results.map(([{ metadata }]) => metadata.name)).toEqual(results.map((_, index) => `map-${index % 50}`));
     expect(scopes(relay).size).toBe(1);
-    expect(relay.requests.filter((r) => !r.watch).length).toBeLessThanOrEqual(3);
+    expect(relay.withoutHedges().filter((r) => !r.watch).length).toBeLessThanOrEqual(3);
     await relay.until(() => relay.open().length === 0);
   });
 
@@ -78,7 +78,8 @@ describe.skipIf(!testCluster.own).concurrent('requests', () => {
     await relay.until(() => scopes(relay).size === 4);
     await create(...names.map((name) => configMap(name)));
     expect(await Promise.all(waits)).toHaveLength(4);
-    expect(relay.requests.filter(({ status }) => status === 403)).toHaveLength(1);
+    expect(relay.withoutHedges().filter(({ query }) => !query.fieldSelector)).toHaveLength(1);
+    expect(relay.requests.find(({ status }) => status === 403).query.fieldSelector).toBeUndefined();
   });
 
   test('a wait that joins a lagging watch does not judge the state from before its own write', async (context) => {

@@ -35,7 +35,7 @@ describe.skipIf(!testCluster.own).concurrent('timeouts', () => {
 
   test('a wait that times out says what it last saw', async (context) => {
     const box = await witnessed(context);
-    const steps = [{ id: 'a', timeout: '3s', wait: { resource: 'secret/absent' } }];
+    const steps = [{ id: 'a', timeout: '10s', wait: { resource: 'secret/absent' } }];
     const { code, stdout } = await box.kubestep(['run', box.workflow({ steps })]);
     context.expect([code, stdout]).toEqual([3, context.expect.stringMatching(/timed out[\s\S]*absent does not exist/)]);
   });

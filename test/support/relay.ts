@@ -4,6 +4,7 @@ import https from 'node:https';
 import net from 'node:net';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { hedgeEvery } from '../../packages/watch/src/connection/exchange.ts';
 import { testCluster } from './cluster.ts';
 import { folder } from './folder.ts';
 
@@ -41,6 +42,9 @@ const expired = { kind: 'Status', apiVersion: 'v1', status: 'Failure', reason: '
  * - `'expire'` answers a watch with a 410 ERROR event, and `'close'` ends it at once with no event.
  * - `'hold-headers'` sends the headers only with the first bytes of the body.
  * - `{ pipe }` gives each chunk of the real answer to `async pipe(chunk, response)`, to write as it likes.
+ *
+ * A client repeats a read that is slow to be answered, and takes whichever answer comes first. So count reads with
+ * `withoutHedges`, and give a fault that the client must meet to every try of that read.
  */
 export async function startRelay(context, { user, namespace } = {}) {
   const ca = readFileSync(pkiPath('ca.crt'));
@@ -50,6 +54,7 @@ export async function startRelay(context, { user, namespace } = {}) {
   const requests = [];
   const exchanges = new Set();
   const links = new Set();
+  const began = Date.now();
   let outage;
 
   const runHooks = async (phase, request) => {
@@ -169,6 +174,17 @@ export async function startRelay(context, { user, namespace } = {}) {
     inject(filter, fault, times = 1) {
       let left = times;
       return relay.before((request) => (filter(request) && left-- > 0 ? fault : undefined));
+    },
+    /** The requests, less as many repeats of each read as slow answers could have caused in the time that had passed. */
+    withoutHedges() {
+      const repeats = new Map();
+      return requests.filter(({ method, watch, path, query, time }) => {
+        if (method !== 'GET' || watch) return true;
+        const read = JSON.stringify([path, query]);
+        const earlier = repeats.get(read) ?? 0;
+        repeats.set(read, earlier + 1);
+        return earlier === 0 || time - began < earlier * hedgeEvery;
+      });
     },
     /** The requests that are still open. */
     open: (filter) => matching(filter).map(({ request }) => request),

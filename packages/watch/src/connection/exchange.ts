@@ -11,7 +11,7 @@ export interface Reply<T = unknown> {
 }
 
 const longestGap = 9000;
-const hedgeEvery = 3500;
+export const hedgeEvery = 3500;
 
 /** One try. `patience` is for the headers; after them only a gap in the body counts as silence. */
 export function exchange(
