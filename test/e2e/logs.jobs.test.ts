@@ -119,7 +119,16 @@ describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
     expect(relay.requests.filter(isLog).length).toBeGreaterThan(3);
   });
 
-  test('a restart that overtakes the read of the failed run loses none of its lines', async (context) => {
+  test.for([
+    ['loses none of its lines', 0, ['first', 'again'], []],
+    ['loses none to a passing error', 1, ['first', 'again'], []],
+    [
+      'warns of a lasting error',
+      Infinity,
+      ['again'],
+      [expect.stringMatching(/may be incomplete: .*previous run.*502/)],
+    ],
+  ])('a restart that overtakes the read of the failed run %s', async ([, errors, expected, warned], context) => {
     const { create, namespace, kubestep } = await sandbox(context);
     const relay = await startRelay(context);
     const script =
@@ -131,15 +140,21 @@ describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
       late ??= kubestep(['wait', 'pods', '--all', ...restarted]);
       await late;
     });
+    relay.inject(({ query }) => query.previous, { status: 502 }, errors);
     // The first status that the follower sees is also its last, so it never learns of the restart.
     const running = observeJob(direct, { namespace, name: 'it' }).pipe(
       map(({ pods }) => pods),
       first(([pod]) => pod?.status.containerStatuses?.[0].state.running),
     );
     await create(job('it', script, { ...restartable, spec: { backoffLimit: 6 } }));
-    const lines = record(context, followLogs(connect({ kubeconfig: relay.kubeconfig }), concat(running, NEVER)));
+    const warnings = [];
+    const options = { onWarning: (message) => warnings.push(message) };
+    const lines = record(
+      context,
+      followLogs(connect({ kubeconfig: relay.kubeconfig }), concat(running, NEVER), options),
+    );
     await lines.until(({ text }) => text === 'again');
-    expect(texts(lines.values)).toEqual(['first', 'again']);
+    expect([texts(lines.values), warnings]).toEqual([expected, warned]);
   });
 
   test('a pod whose node does not answer holds back no later pod', async (context) => {

@@ -17,7 +17,6 @@ const triesBeforeYielding = 3;
 
 interface FollowerOptions extends ReaderOptions {
   drainLimit: number;
-  warn(error: unknown): void;
 }
 
 export const hasStarted = ({ state, lastState }: ContainerStatus): boolean =>

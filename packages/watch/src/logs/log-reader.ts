@@ -1,5 +1,7 @@
+import { sleep } from '@kubestep/errors';
 import { untilAborted, withController } from '../connection/abort.ts';
-import { connectionError, silenceError } from '../connection/api-error.ts';
+import { connectionError, isTransient, silenceError } from '../connection/api-error.ts';
+import { backoff } from '../connection/backoff.ts';
 import type { Cluster } from '../connection/cluster.ts';
 import { send } from '../connection/send.ts';
 import { Cursor } from './cursor.ts';
@@ -14,6 +16,7 @@ export interface ReaderOptions {
   from: string | undefined;
   signal: AbortSignal;
   emit(entry: Entry): void;
+  warn(error: unknown): void;
   backpressure?: (() => Promise<void> | undefined) | undefined;
 }
 
@@ -26,6 +29,7 @@ export interface Read {
 }
 
 const leastPatience = 1000;
+const triesForPrevious = 3;
 
 /** Reads one container's log, again and again, and delivers each line once. */
 export class LogReader {
@@ -34,6 +38,7 @@ export class LogReader {
   readonly #options: ReaderOptions;
   readonly #cursor: Cursor;
   #unfinished: Entry[] = [];
+  #warned = false;
   #rearm: (() => void) | undefined;
   #stop: (() => void) | undefined;
 
@@ -66,8 +71,22 @@ export class LogReader {
    * its run is fixed, and the run before it can be delivered first.
    */
   async #catchUpOnPrevious(patience: () => number, signal: AbortSignal): Promise<void> {
-    // This fails whenever there is no previous run.
-    await this.#read({ mode: 'previous', patience: () => Math.max(patience(), leastPatience) }, signal).catch(() => {});
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.#read({ mode: 'previous', patience: () => Math.max(patience(), leastPatience) }, signal);
+        break;
+      } catch (error) {
+        // The read is refused whenever there is no previous run.
+        if (signal.aborted || !isTransient(error)) break;
+        if (tries === triesForPrevious || error.reason === 'Silent') {
+          // The later run's lines move the cursor past these, so no later read would bring them.
+          if (!this.#warned) this.#options.warn(new Error(`a previous run could not be read: ${error.message}`));
+          this.#warned = true;
+          break;
+        }
+        await sleep(backoff(tries - 1), signal);
+      }
+    }
     this.#cursor.rewind();
   }
 
