@@ -141,10 +141,14 @@ describe.skipIf(!testCluster.own).concurrent('through the relay', () => {
       await late;
     });
     relay.inject(({ query }) => query.previous, { status: 502 }, errors);
-    // The first status that the follower sees is also its last, so it never learns of the restart.
+    // The follower gets one status, so it never learns of the restart, even if that came before the first was seen.
     const running = observeJob(direct, { namespace, name: 'it' }).pipe(
       map(({ pods }) => pods),
       first(([pod]) => pod?.status.containerStatuses?.[0].state.running),
+      map(([pod]) => {
+        const beforeRestart = { ...pod.status.containerStatuses[0], restartCount: 0, lastState: {} };
+        return [{ ...pod, status: { ...pod.status, containerStatuses: [beforeRestart] } }];
+      }),
     );
     await create(job('it', script, { ...restartable, spec: { backoffLimit: 6 } }));
     const warnings = [];
