@@ -4,8 +4,13 @@ import { LongestFirst } from './test/support/sequencer.ts';
 import { reportSkips } from './test/support/skips.ts';
 
 // Tests wait for events, so this limit only ends one that hangs.
-// Files share a worker's modules, since loading them anew costs more than most files' tests.
-const patient = { isolate: false, testTimeout: 240_000, hookTimeout: 240_000, setupFiles: ['test/support/isolate.ts'] };
+const patient = {
+  testTimeout: 240_000,
+  hookTimeout: 240_000,
+  setupFiles: ['test/support/isolate.ts'],
+  // Files share a worker's modules, since loading them anew costs more than most files' tests.
+  isolate: false,
+};
 const onCluster = {
   ...patient,
   globalSetup: ['test/support/prepare-cluster.ts'],
@@ -19,10 +24,15 @@ const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
 const noOwnCluster = foreign ? 'the cluster of KUBESTEP_TEST_KUBECONFIG cannot be swapped or stopped' : whyNoCluster();
 const noCluster = foreign ? undefined : noOwnCluster && `${noOwnCluster}, and KUBESTEP_TEST_KUBECONFIG names no other`;
 
+// Property tests make much garbage that dies young, which a larger young generation collects in less time.
+const execArgv = ['--min-semi-space-size=64', '--max-semi-space-size=64'];
+const unit = { ...patient, execArgv, name: 'unit', include: ['packages/*/src/**/*.test.ts'] };
+const local = { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] };
+
 /** `obstacle` says why a project cannot run on this machine. */
 const projects = [
-  { test: { ...patient, ...last, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
-  { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
+  { test: { ...unit, ...last } },
+  { test: local },
   { test: { ...patient, name: 'package', include: ['test/package/**/*.test.ts'] } },
   {
     obstacle: noCluster,
@@ -38,15 +48,20 @@ const projects = [
   },
 ];
 
-const leftOut = projects.flatMap(({ obstacle, test }) =>
-  obstacle ? [`${test.include} (${test.name}): ${obstacle}`] : [],
-);
+// Side by side, so that the unit tests use the time in which the local ones wait.
+const fastProjects = [{ test: unit }, { test: local }];
 
-export default defineConfig({
-  test: {
-    maxWorkers: 4,
-    sequence: { sequencer: LongestFirst },
-    reporters: ['default', reportSkips(leftOut)],
-    projects: projects.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
-  },
+export default defineConfig(({ mode }) => {
+  const wanted = mode === 'fast' ? fastProjects : projects;
+  const leftOut = wanted.flatMap(({ obstacle, test }) =>
+    obstacle ? [`${test.include} (${test.name}): ${obstacle}`] : [],
+  );
+  return {
+    test: {
+      maxWorkers: 4,
+      sequence: { sequencer: LongestFirst },
+      reporters: ['default', reportSkips(leftOut)],
+      projects: wanted.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
+    },
+  };
 });

@@ -1,9 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-// A cluster of its own, which stores on disk as real ones do, and rotates no log before a slow reader has got to it.
+// A cluster of its own, which runs and stores as real ones do, and rotates no log before a slow reader has got to it.
 process.env.CLUSTER_PORT ??= '16643';
-process.env.CLUSTER_ETCD_DATA = 'etcd';
+process.env.CLUSTER_UNTUNED = '1';
+process.env.CLUSTER_RUNTIME = 'runc';
 process.env.CLUSTER_LOG_SIZE = '4Gi';
 
 export default defineConfig({

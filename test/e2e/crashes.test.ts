@@ -11,16 +11,19 @@ function sortOf({ method, path, body }) {
   return `${method} ${/"kubestep\/record":"(\w+)"/.exec(body)?.[1] ?? path.split('/namespaces/')[1].split('/')[1]}`;
 }
 
+// This file starts about a hundred pods, and each costs less with no network and no token of its own.
+const jobSpec = { template: { spec: { hostNetwork: true, automountServiceAccountToken: false } } };
+
 async function setUp(context) {
   const box = await witnessed(context);
   const env = { CASE: '${{ run.name }}' };
   const file = box.workflow({
     steps: [
-      { id: 'first', job: { env, script: `${note('$CASE first')}; echo n=7 > "$KUBESTEP_OUTPUT"` } },
+      { id: 'first', job: { jobSpec, env, script: `${note('$CASE first')}; echo n=7 > "$KUBESTEP_OUTPUT"` } },
       {
         id: 'second',
         once: true,
-        job: { env: { ...env, N: '${{ steps.first.outputs.n }}' }, script: note('$CASE second $N') },
+        job: { jobSpec, env: { ...env, N: '${{ steps.first.outputs.n }}' }, script: note('$CASE second $N') },
       },
     ],
   });

@@ -29,7 +29,12 @@ test.concurrent.for([
     '1s',
     /cannot create its pod: .*"nobody" not found/,
   ],
-  ['a missing command', { container: { command: ['nothing'] } }, '1h', /could not be started: exec: "nothing"/],
+  [
+    'a missing command',
+    { container: { command: ['nothing'] } },
+    '1h',
+    /could not be started: (exec: "nothing"|executable file `nothing` not found)/,
+  ],
   ['too little memory', { container: glutton }, '1h', 'was killed for using more than its 32Mi of memory (exit 137)'],
   ['a passed deadline', { spec: { activeDeadlineSeconds: 1 } }, '1h', 'ran past its deadline of 1s'],
   [

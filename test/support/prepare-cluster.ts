@@ -18,7 +18,7 @@ export default async function setup(project) {
   const port = Number(process.env.CLUSTER_PORT ?? 16443);
   const settings =
     project.name === 'oldest'
-      ? { CLUSTER_PORT: String(port + 100), CLUSTER_K8S: oldestVersion }
+      ? { CLUSTER_PORT: String(port + 100), CLUSTER_K8S: oldestVersion, CLUSTER_RUNTIME: 'runc' }
       : { CLUSTER_PORT: String(port) };
   const env = { ...process.env, ...settings };
   const control = (command) => String(execFileSync(script, [command], { env, stdio: ['ignore', 'pipe', 'inherit'] }));

@@ -1,6 +1,15 @@
 import { BaseSequencer } from 'vitest/node';
 
-const longest = ['all', 'crashes', 'install', 'long-migrations', 'job-bases', 'stored-format'];
+const longest = [
+  'all',
+  'crashes',
+  'install',
+  'long-migrations',
+  'job-bases',
+  'stored-format',
+  'stalled-reader',
+  'histories',
+];
 
 /** Starts the files that take longest first, so that none is left running alone at the end. */
 export class LongestFirst extends BaseSequencer {

@@ -21,7 +21,8 @@ spec:
               psql -c "SELECT sum($READS) FROM orders"
               touch /tmp/ready
               sleep 2147483647 & wait
-          readinessProbe:
+          startupProbe:
             exec: { command: [test, -e, /tmp/ready] }
             periodSeconds: 2
             timeoutSeconds: 10
+            failureThreshold: 300

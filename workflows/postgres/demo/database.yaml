@@ -39,10 +39,11 @@ spec:
                 echo 'host all all all scram-sha-256' >>/data/db/pg_hba.conf
               fi
               exec postgres -D /data/db -h '*' -k /data -c fsync=off
-          readinessProbe:
+          startupProbe:
             exec: { command: [pg_isready, -h, 127.0.0.1] }
             periodSeconds: 2
             timeoutSeconds: 10
+            failureThreshold: 300
           volumeMounts: [{ name: data, mountPath: /data }]
       volumes: [{ name: data, emptyDir: {} }]
 ---

@@ -25,6 +25,12 @@ const isInit = (pod: Pod, name: string): boolean => pod.spec.initContainers?.som
 
 const label = (pod: Pod, name: string): string => `${isInit(pod, name) ? 'init ' : ''}container "${name}"`;
 
+/** Each layer of the container runtime puts its own words before the cause. That of runc begins with "exec: ". */
+function startErrorCause(message = 'the container runtime gave no reason'): string {
+  const cause = /exec: .*/s.exec(message)?.[0] ?? message.replace(/^.*?OCI runtime \w+ failed: /s, '');
+  return cause.replace(/: unknown$/, '');
+}
+
 export function describeExit(pod: Pod, name: string, { exitCode, reason, message }: Termination): string {
   const container = label(pod, name);
   if (reason === 'OOMKilled') {
@@ -33,7 +39,7 @@ export function describeExit(pod: Pod, name: string, { exitCode, reason, message
     return `${container} was killed ${why} (exit ${exitCode})`;
   }
   if (reason === 'StartError' || reason === 'ContainerCannotRun') {
-    return `${container} could not be started: ${/exec: .*/s.exec(message ?? '')?.[0].replace(/: unknown$/, '') ?? message} (exit ${exitCode})`;
+    return `${container} could not be started: ${startErrorCause(message)} (exit ${exitCode})`;
   }
   if (reason === 'ContainerStatusUnknown') return `${container} was lost by its node`;
   const signal = { 137: 'SIGKILL', 139: 'SIGSEGV', 143: 'SIGTERM' }[exitCode];
