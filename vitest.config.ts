@@ -4,15 +4,12 @@ import { LongestFirst } from './test/support/sequencer.ts';
 import { reportSkips } from './test/support/skips.ts';
 
 // Tests wait for events, so this limit only ends one that hangs.
-const patient = {
-  testTimeout: 240_000,
-  hookTimeout: 240_000,
-  setupFiles: ['test/support/isolate.ts'],
-  // Files share a worker's modules, since loading them anew costs more than most files' tests.
-  isolate: false,
-};
+// Files share a worker's modules, since loading them anew costs more than most files' tests.
+const patient = { isolate: false, testTimeout: 240_000, hookTimeout: 240_000, setupFiles: ['test/support/isolate.ts'] };
 const onCluster = {
   ...patient,
+  // kubectl and Helm end within moments, and need less CPU time with one thread and rarer garbage collection.
+  env: { GOMAXPROCS: '1', GOGC: '400' },
   globalSetup: ['test/support/prepare-cluster.ts'],
   setupFiles: [...patient.setupFiles, 'test/support/cluster-up.ts'],
   maxConcurrency: 6,
@@ -26,13 +23,11 @@ const noCluster = foreign ? undefined : noOwnCluster && `${noOwnCluster}, and KU
 
 // Property tests make much garbage that dies young, which a larger young generation collects in less time.
 const execArgv = ['--min-semi-space-size=64', '--max-semi-space-size=64'];
-const unit = { ...patient, execArgv, name: 'unit', include: ['packages/*/src/**/*.test.ts'] };
-const local = { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] };
 
 /** `obstacle` says why a project cannot run on this machine. */
 const projects = [
-  { test: { ...unit, ...last } },
-  { test: local },
+  { test: { ...patient, ...last, execArgv, name: 'unit', include: ['packages/*/src/**/*.test.ts'] } },
+  { test: { ...patient, name: 'local', include: ['test/local/**/*.test.ts'] } },
   { test: { ...patient, name: 'package', include: ['test/package/**/*.test.ts'] } },
   {
     obstacle: noCluster,
@@ -48,20 +43,15 @@ const projects = [
   },
 ];
 
-// Side by side, so that the unit tests use the time in which the local ones wait.
-const fastProjects = [{ test: unit }, { test: local }];
+const leftOut = projects.flatMap(({ obstacle, test }) =>
+  obstacle ? [`${test.include} (${test.name}): ${obstacle}`] : [],
+);
 
-export default defineConfig(({ mode }) => {
-  const wanted = mode === 'fast' ? fastProjects : projects;
-  const leftOut = wanted.flatMap(({ obstacle, test }) =>
-    obstacle ? [`${test.include} (${test.name}): ${obstacle}`] : [],
-  );
-  return {
-    test: {
-      maxWorkers: 4,
-      sequence: { sequencer: LongestFirst },
-      reporters: ['default', reportSkips(leftOut)],
-      projects: wanted.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
-    },
-  };
+export default defineConfig({
+  test: {
+    maxWorkers: 4,
+    sequence: { sequencer: LongestFirst },
+    reporters: ['default', reportSkips(leftOut)],
+    projects: projects.filter(({ obstacle }) => !obstacle).map(({ test }) => ({ test })),
+  },
 });

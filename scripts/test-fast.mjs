@@ -2,5 +2,9 @@ import { install } from './install.mjs';
 import { runNode } from './run.mjs';
 
 await install();
-await runNode('scripts/build.mjs');
-await runNode('node_modules/vitest/vitest.mjs', ['run', '--mode=fast', ...process.argv.slice(2)]);
+await runNode('node_modules/vitest/vitest.mjs', [
+  'run',
+  '--project=unit',
+  '--maxWorkers=100%',
+  ...process.argv.slice(2),
+]);

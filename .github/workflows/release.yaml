@@ -12,7 +12,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
-      - run: npm run test:fast
+      - run: npm test -- --project=unit --project=local
       - run: npm run release -- "$GITHUB_REF_NAME"
       # A draft, so that a person reads it before it is public.
       - run: gh release create "$GITHUB_REF_NAME" --draft --notes-file CHANGELOG.md dist/release/*

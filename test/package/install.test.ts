@@ -96,7 +96,7 @@ test('a release has an executable for each processor, and a checksum for each fi
 test('the release workflow runs only what the tests run, and then publishes', () => {
   const { steps } = parse(readFileSync(`${root}.github/workflows/release.yaml`, 'utf8')).jobs.release;
   expect(steps.flatMap(({ run }) => run ?? [])).toEqual([
-    'npm run test:fast',
+    'npm test -- --project=unit --project=local',
     'npm run release -- "$GITHUB_REF_NAME"',
     expect.stringMatching(/^gh release create .* dist\/release\/\*$/),
   ]);
