@@ -164,7 +164,9 @@ class Driver {
       tally.changed.delete(node);
       this.#timers.get(node)?.();
       this.#timers.delete(node);
+      // The last count goes into the write that ends a step, a round or an attempt, since the runner may park after it.
       if (node.type === 'instance' && hasEnded(node.do)) progress.finish(node);
+      else if (node.type === 'instance' && node.do.status !== 'running') progress.store(node);
       for (const action of decide(node, Date.now())) this.#act(node, action);
     }
     for (const ended of tally.toTidy.splice(0).flatMap((key) => untidy.get(key) ?? []))

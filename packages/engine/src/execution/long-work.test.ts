@@ -130,6 +130,39 @@ describe('progress', () => {
       1, 2,
     ]);
   });
+
+  test.for([
+    ['between rounds', { repeat: { until: 'false' } }],
+    ['after the step', {}],
+  ])('a runner that parks %s stores the last count, however new', async ([, keys]) => {
+    const world = engineWorld();
+    const run = async (_, context) => {
+      context.log('copied 5 of 9');
+      await pauseRun('orders', targetOf(world));
+      await world.until(() => running.events.some(({ type }) => type === 'run-paused'));
+    };
+    const running = world.start(
+      { steps: [{ id: 'a', progress: 'copied (\\d+) of (\\d+)', custom: {}, ...keys }, step('b')] },
+      { ...parks, plugins: [{ name: 'p', steps: { custom: { run } } }] },
+    );
+    expect((await running.done).error.code).toBe('waiting');
+    const { steps, result } = await readRun(targetOf(world));
+    expect([steps[0].progress?.done, result, world.started()]).toEqual([5, undefined, []]);
+  });
+
+  test('the count of a round is stored before the next round starts', async () => {
+    const world = engineWorld();
+    const stored = [];
+    const run = async (_, context) => {
+      stored.push((await readRun(targetOf(world))).steps[0].progress?.done);
+      context.log(`copied ${stored.length} of 3`);
+    };
+    await world.run(
+      { steps: [{ id: 'a', progress: 'copied (\\d+) of (\\d+)', repeat: { until: 'round == 3' }, custom: {} }] },
+      { plugins: [{ name: 'p', steps: { custom: { run } } }] },
+    );
+    expect(stored).toEqual([undefined, 1, 2]);
+  });
 });
 
 describe('approve', () => {

@@ -26,6 +26,7 @@ interface Meter {
   samples: Sample[];
   reports: Subject<Progress>;
   subscription: Subscription;
+  stored?: Progress;
 }
 
 /** Adds the count to the samples. A count that goes back is a new attempt or round, which starts from nothing. */
@@ -60,13 +61,19 @@ export class ProgressMeters {
     meter.reports.next(node.instance.progress);
   }
 
-  /** The last count goes into the write that ends the step. */
-  finish(instance: Instance): void {
+  /** Puts the last count into the next write, unless it is stored already. */
+  store(instance: Instance): void {
     const meter = this.#meters.get(instance);
-    if (!meter) return;
+    const { progress } = instance;
+    if (!meter || !progress || progress === meter.stored) return;
+    meter.stored = progress;
+    this.#journal.record({ type: 'progressed', ref: taskRef(meter.node), progress }, { isAnnounced: true });
+  }
+
+  finish(instance: Instance): void {
+    this.store(instance);
+    this.#meters.get(instance)?.subscription.unsubscribe();
     this.#meters.delete(instance);
-    meter.subscription.unsubscribe();
-    if (instance.progress) this.#store(meter.node, instance.progress);
   }
 
   close(): void {
@@ -77,13 +84,9 @@ export class ProgressMeters {
     const reports = new Subject<Progress>();
     const shown = reports.pipe(throttleTime(showEveryMs, asyncScheduler, { leading: true, trailing: true }));
     const subscription = shown.subscribe((progress) => this.#emit(progressEvent(node, progress)));
-    subscription.add(reports.pipe(auditTime(storeEveryMs)).subscribe((progress) => this.#store(node, progress)));
+    subscription.add(reports.pipe(auditTime(storeEveryMs)).subscribe(() => this.store(node.instance)));
     const meter = { node, samples: [], reports, subscription };
     this.#meters.set(node.instance, meter);
     return meter;
-  }
-
-  #store(node: TaskNode, progress: Progress): void {
-    this.#journal.record({ type: 'progressed', ref: taskRef(node), progress }, { isAnnounced: true });
   }
 }
