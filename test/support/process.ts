@@ -35,8 +35,11 @@ export function start(command, args, { env = {}, cwd = root, input = '' } = {}) 
 /** Node parses the certificates that this names at every start, and no test server needs them. */
 export const noExtraCertificates = { NODE_EXTRA_CA_CERTS: undefined };
 
-/** Node 20 also parses all its own roots for the first connection, even one that names its certificate authority. */
-const noRoots = { ...noExtraCertificates, NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' };
+/** Node 20 also parses all its own roots for the first connection. Only someone else's cluster can need those. */
+const noRoots = {
+  ...noExtraCertificates,
+  ...(!process.env.KUBESTEP_TEST_KUBECONFIG && { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' }),
+};
 
 export const startKubestep = (args, options = {}) =>
   start(process.execPath, [cliPath, ...args], { ...options, env: { ...noRoots, ...options.env } });
