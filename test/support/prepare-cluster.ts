@@ -1,12 +1,14 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { condaPackage, fluxPackage, helmPackage, postgresPackage } from './programs.ts';
 
 const script = fileURLToPath(new URL('../cluster/cluster', import.meta.url));
 const oldestVersion = '1.24.3';
 
-/** Tells the tests where the project's cluster is, and stops it at the end. One that is already up is used and left up. */
+/** Installs the project's cluster, and stops it at the end. One that is already up is used and left up. */
 export default async function setup(project) {
   const foreign = process.env.KUBESTEP_TEST_KUBECONFIG;
   if (foreign) {
@@ -24,6 +26,9 @@ export default async function setup(project) {
   const exports = control('env');
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(exports)[1];
   const kubectl = `${/PATH=([^:]+)/.exec(exports)[1]}/kubectl`;
+  if (!existsSync(kubectl)) throw new Error(`the cluster script installed no ${kubectl}`);
+  // Here rather than on first use, where two test files could install one at once.
+  for (const spec of [postgresPackage, helmPackage, fluxPackage]) condaPackage(spec);
   project.provide('cluster', { own: true, kubeconfig, kubectl, script, settings });
   return stop;
 }

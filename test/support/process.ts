@@ -36,7 +36,7 @@ export function start(command, args, { env = {}, cwd = root, input = '' } = {}) 
 export const noExtraCertificates = { NODE_EXTRA_CA_CERTS: undefined };
 
 /** Node 20 also parses all its own roots for the first connection. Only someone else's cluster can need those. */
-export const noRoots = {
+const noRoots = {
   ...noExtraCertificates,
   ...(!process.env.KUBESTEP_TEST_KUBECONFIG && { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' }),
 };

@@ -1,39 +1,39 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const onPath = (program) => spawnSync('sh', ['-c', 'command -v "$0"', program]).status === 0;
 
-/** Runs a shell script while no other test installs anything. test/cluster/cluster takes the same lock. */
-function install(what, script, ...args) {
-  const lock = `/var/tmp/kubestep-test-install-${process.getuid()}.lock`;
-  const { status, stderr, error } = spawnSync('flock', [lock, 'sh', '-ec', script, ...args], { encoding: 'utf8' });
-  if (status !== 0) throw new Error(`could not install ${what}:\n${error ?? stderr}`);
-}
-
 /** The folder of a conda-forge package such as `nodejs=20`, installed on first use. */
 export function condaPackage(spec) {
   const prefix = `/var/tmp/kubestep-test-tools-${process.getuid()}/${spec.replace('=', '-')}`;
-  if (existsSync(join(prefix, 'installed'))) return prefix;
-  const create = 'micromamba create --yes --quiet --prefix "$0" --override-channels --channel conda-forge "$1"';
-  install(spec, `[ -e "$0/installed" ] || ${create}; touch "$0/installed"`, prefix, spec);
+  const marker = join(prefix, 'installed');
+  if (existsSync(marker)) return prefix;
+  const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  const { status, stderr } = spawnSync('micromamba', ['create', ...flags, spec], { encoding: 'utf8' });
+  if (status !== 0) throw new Error(`micromamba could not install ${spec}:\n${stderr}`);
+  writeFileSync(marker, '');
   return prefix;
 }
 
-/** As `condaPackage`, and skips the test on a machine that cannot install it. */
+/** As `condaPackage`, and skips the test on a machine with no micromamba. */
 export function condaPackageOrSkip(context, spec) {
-  if (!onPath('micromamba') || !onPath('flock')) context.skip(`it needs micromamba and flock, to install ${spec}`);
+  if (!onPath('micromamba')) context.skip(`it needs micromamba, to install ${spec}`);
   return condaPackage(spec);
 }
 
 /** The path of a Chromium for playwright-core's `executablePath`. As root on Debian, it installs one that is missing. */
 export function chromiumOrSkip(context) {
-  const names = ['chromium-headless-shell', 'chromium', 'chromium-browser'];
-  if (!names.some(onPath)) {
+  const find = () =>
+    spawnSync('sh', ['-c', 'command -v chromium || command -v chromium-browser'], { encoding: 'utf8' });
+  if (find().status !== 0) {
     if (process.getuid() !== 0 || !onPath('apt-get')) context.skip('it needs chromium on PATH');
-    install(names[0], 'apt-get update -qq; apt-get install -y -qq --no-install-recommends "$0"', names[0]);
+    // The test cluster may be installing its own packages at this moment.
+    const install = 'apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends chromium';
+    const { status, stderr } = spawnSync('sh', ['-c', `apt-get update -qq; ${install}`], { encoding: 'utf8' });
+    if (status !== 0) throw new Error(`apt-get could not install chromium:\n${stderr}`);
   }
-  return spawnSync('sh', ['-c', 'command -v "$0"', names.find(onPath)], { encoding: 'utf8' }).stdout.trim();
+  return find().stdout.trim();
 }
 
 export const postgresPackage = 'postgresql=15';

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
-import { noRoots, root, start } from './process.ts';
+import { noExtraCertificates, root, start } from './process.ts';
 
 export const releasedFixtures = `${root}test/fixtures/release-0.1.0`;
 
@@ -25,6 +25,6 @@ export function releasedPackage() {
 export const startReleased = (args, options = {}) =>
   start(process.execPath, [`${releasedPackage()}/dist/cli/kubestep.js`, ...args], {
     ...options,
-    env: { ...noRoots, ...options.env },
+    env: { ...noExtraCertificates, ...options.env },
   });
 export const released = (args, options) => startReleased(args, options).done;

@@ -1,10 +1,10 @@
-import { cliPath, noRoots, start } from './process.ts';
+import { cliPath, noExtraCertificates, start } from './process.ts';
 
 /** Runs commands as they are printed, in a shell whose `kubestep` is the build, with `more` after its arguments. */
 export function paste(script, { more = '', env = {}, ...options } = {}) {
   const preamble = `kubestep() { "$0" "${cliPath}" "$@" ${more}; }\n`;
   return start('sh', ['-ec', preamble + script, process.execPath], {
     ...options,
-    env: { ...noRoots, ...env },
+    env: { ...noExtraCertificates, ...env },
   });
 }
