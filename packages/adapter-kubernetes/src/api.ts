@@ -30,15 +30,6 @@ export function unlessAbsent(error: unknown): undefined {
   throw error;
 }
 
-/** The server answers these mistakes with a 500, which would be retried until the step's deadline. */
-function refuseMalformedPatch({ status, message, serverMessage }: ApiError): void {
-  const mistakes =
-    /failed to create typed|declared merge key|list element types|unknown patch type|invalid patch|is not a map/;
-  if (status !== 500 || !mistakes.test(serverMessage)) return;
-  const facts = { status: 400, reason: 'BadRequest', serverMessage, transient: false, uncertain: false };
-  throw new ApiError(message.replace(': 500 ', ': '), facts);
-}
-
 /** The objects of one namespace. Every call rides out outages until the signal is aborted. */
 export class Api {
   readonly cluster: Cluster;
@@ -60,11 +51,7 @@ export class Api {
     more: Partial<Parameters<typeof request>[1]> = {},
   ) {
     const path = resourcePath(resource, this.namespace, name);
-    const onRetry = (error: ApiError): void => {
-      refuseMalformedPatch(error);
-      this.#onRetry?.(error);
-    };
-    return request<T>(this.cluster, { method, path, signal: this.signal, onRetry, ...more });
+    return request<T>(this.cluster, { method, path, signal: this.signal, onRetry: this.#onRetry, ...more });
   }
 
   async get<T>(resource: Resource, name: string): Promise<T | undefined> {

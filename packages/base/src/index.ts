@@ -5,6 +5,7 @@ export { formatDuration, parseDuration } from './duration.ts';
 export { decodeText, encodingOf } from './encoding.ts';
 export { type ErrorCode, exitCodeOf, isErrorCode, KubestepError, messageOf } from './error.ts';
 export { inOrderOfNeeds, reachable } from './graph.ts';
+export { groupBy } from './group-by.ts';
 export { type HttpRequest, readLimitedBody, sendHttpRequest } from './http-request.ts';
 export type { Json, Outputs } from './json.ts';
 export { chooseProxy, hostOf, portOf } from './proxy.ts';

@@ -1,6 +1,6 @@
 // The fate of every step and item. A doubt spreads forwards, to the steps that need a result. A step that has to run
 // spreads backwards, to the fresh and the cleaned-up steps that it needs. So it goes round until nothing changes.
-import { inOrderOfNeeds, type Json, reachable } from '@kubestep/base';
+import { canonicalJson, inOrderOfNeeds, type Json, reachable } from '@kubestep/base';
 import { type Computed, limits, type PreparedBlock, type PreparedStep } from '@kubestep/workflow';
 import type { OnceId } from '../model/once.ts';
 import { outlinePathOf } from '../model/paths.ts';
@@ -120,7 +120,7 @@ export class Assessment {
         : isToRun(fate)
           ? !isFresh
           : fate.differs === true;
-    const listDiffers = items !== undefined && JSON.stringify(items) !== JSON.stringify(listedBefore);
+    const listDiffers = items !== undefined && canonicalJson(items) !== canonicalJson(listedBefore);
     const wasWanted = earlier?.status !== 'skipped' || earlier.startedAt !== undefined;
     const differing = entries.find(({ fate }) => fate.differs);
     return {

@@ -1,5 +1,5 @@
 // What stops a command before anything runs, once the fate of each result is known.
-import { didYouMean } from '@kubestep/base';
+import { didYouMean, groupBy } from '@kubestep/base';
 import {
   type Advice,
   actionsIn,
@@ -65,23 +65,24 @@ export function flagRefusals(
 export function grouped(
   entries: readonly InstanceAssessment[],
   textOf: (entry: InstanceAssessment) => string,
+  keyOf: (entry: InstanceAssessment) => string = textOf,
 ): string[] {
-  const groups = new Map<string, InstanceAssessment[]>();
-  for (const entry of entries) {
-    const key = `${outlinePathOf(entry.instance.step)}\n${textOf(entry).replace(/\[.*?\]/g, '')}`;
-    if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
-  }
-  const lines = [...groups.values()].flatMap(([first, ...rest]) =>
-    first
-      ? [
-          `step "${pathOf(first.instance)}"${rest.length > 0 ? ` and ${rest.length} more of its items` : ''}: ${textOf(first)}`,
-        ]
-      : [],
+  const groups = groupBy(entries, (entry) => `${outlinePathOf(entry.instance.step)}\n${keyOf(entry)}`);
+  const lines = [...groups.values()].map(
+    ([first, ...rest]) =>
+      `step "${pathOf(first.instance)}"${rest.length > 0 ? ` and ${rest.length} more of its items` : ''}: ${textOf(first)}`,
   );
   return lines.length > mostShown
     ? [...lines.slice(0, mostShown), `and ${lines.length - mostShown} more steps`]
     : lines;
 }
+
+const groupedReasons = (entries: readonly InstanceAssessment[]): string[] =>
+  grouped(
+    entries,
+    ({ fate }) => fate.reason,
+    ({ fate }) => fate.commonReason ?? fate.reason,
+  );
 
 /** The shortest paths that name just these instances. */
 function pathsFor(chosen: readonly InstanceAssessment[], entries: readonly InstanceAssessment[]): string[] {
@@ -137,7 +138,7 @@ export function doubtRefusals(
       {
         code: 'locked',
         message: 'a "once" record blocks the run until it is resolved',
-        details: grouped(blocked, ({ fate }) => fate.reason),
+        details: groupedReasons(blocked),
         advice,
       },
     ];
@@ -160,7 +161,7 @@ export function doubtRefusals(
       : []),
   ];
   const message = `${count} in doubt, so ${retried ? `run ${retried.id} was not retried` : 'nothing ran'}`;
-  return [{ code: 'invalid', message, details: grouped(doubted, ({ fate }) => fate.reason), advice }];
+  return [{ code: 'invalid', message, details: groupedReasons(doubted), advice }];
 }
 
 /** What has changed around a run that is to be carried on. */

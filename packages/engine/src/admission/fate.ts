@@ -1,12 +1,14 @@
 // What happens to the result of one step or item: it is kept, it runs, or it is in doubt.
 import type { ActionStep } from '@kubestep/workflow';
-import type { OnceRecord } from '../model/once.ts';
-import { isOpenToAll } from '../model/once.ts';
+import { isOpenToAll, type OnceRecord } from '../model/once.ts';
+import { withoutItems } from '../model/paths.ts';
 
 export interface Fate {
   /** `maybe` runs if a value that only the run will know says so. `blocked` waits for `resolve`. */
   action: 'keep' | 'skip' | 'attach' | 'run' | 'maybe' | 'doubt' | 'blocked';
   reason: string;
+  /** The reason without the item that it names, so that a fleet's items can be counted under one. */
+  commonReason?: string | undefined;
   warning?: string | undefined;
   /** It runs with other inputs or another `once` key than it did. */
   differs?: boolean | undefined;
@@ -50,6 +52,11 @@ export interface Evidence {
   flags: { rerun: boolean; keep: boolean };
 }
 
+const reasonNaming = (path: string, word: (path: string) => string): Pick<Fate, 'reason' | 'commonReason'> => ({
+  reason: word(path),
+  commonReason: word(withoutItems(path)),
+});
+
 export function fateOf(evidence: Evidence): Fate {
   const { step, result, flags, key, ownChange, earlierChange } = evidence;
   const hasRun = result !== 'none' && result !== 'skipped';
@@ -79,12 +86,11 @@ function withoutResult({ step, record, flags, recordCursorDiffers }: Evidence, r
   if (record?.status === 'succeeded' && !record.summary)
     return { action: 'skip', reason: `"once": it succeeded in run ${record.run}` };
   if (record && !isOpenToAll(record)) {
-    const how = record.underminedBy
-      ? `ran on step "${record.underminedBy}", which was undone,`
-      : record.status === 'lost'
-        ? 'was lost'
-        : 'is under way';
-    return { action: record.status === 'lost' ? 'blocked' : 'maybe', reason: `it ${how} in run ${record.run}` };
+    const { status, underminedBy, run } = record;
+    const why = underminedBy
+      ? reasonNaming(underminedBy, (path) => `it ran on step "${path}", which was undone, in run ${run}`)
+      : { reason: `it ${status === 'lost' ? 'was lost' : 'is under way'} in run ${run}` };
+    return { action: status === 'lost' ? 'blocked' : 'maybe', ...why };
   }
   const cursor = step.repeat && record?.cursor;
   if (!cursor) return { action: 'run', reason };
@@ -101,8 +107,8 @@ function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, hasSpoi
   const goOn: Fate = { action: 'run', reason: 'it goes on after its last round', resumes: true };
   if (flags.keep) return goOn;
   if (underminedBy !== undefined) {
-    const reason = `its rounds ran on step "${underminedBy}", which was undone`;
-    return { action: step.idempotent ? 'run' : 'doubt', reason, forced: true };
+    const why = reasonNaming(underminedBy, (path) => `its rounds ran on step "${path}", which was undone`);
+    return { action: step.idempotent ? 'run' : 'doubt', ...why, forced: true };
   }
   const doubt =
     ownChange ??
@@ -131,7 +137,10 @@ function ofResult(evidence: Evidence): Fate {
   if (key === undefined && isReversed) return { action: 'run', reason: reversed, differs };
   if (key === undefined && step.fresh && isNeeded)
     return { action: 'run', reason: 'it is fresh, and a step that needs it has to run', differs };
-  if (underminedBy !== undefined) return again(`it ran on step "${underminedBy}", which was undone`);
+  if (underminedBy !== undefined) {
+    const { reason, commonReason } = reasonNaming(underminedBy, (path) => `it ran on step "${path}", which was undone`);
+    return { ...again(reason), commonReason };
+  }
   if (isReversed) return again(`${reversed}, but "once" would skip it`);
   if (isSpoilt && evidence.outputsAreRead) return again('its outputs were bad, and another step reads them');
   if (key !== undefined)

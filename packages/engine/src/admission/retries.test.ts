@@ -70,6 +70,17 @@ describe('a result belongs to its inputs', () => {
     expect(world.news()).toEqual(['b']);
   });
 
+  test('an item whose keys are written in another order is the same item, and puts nothing in doubt', async () => {
+    const steps = (item) => [
+      step('a', { name: 'a ${{ item.db }}' }, { forEach: [item] }),
+      step('reader', { name: 'read ${{ size(steps.a.outputs) }}' }),
+      step('b'),
+    ];
+    const { world, again } = await afterFailure({ steps: steps({ db: 'eu', port: 1 }) }, 'b');
+    const { error } = await again(retry, { steps: steps({ port: 1, db: 'eu' }) });
+    expect([error?.details, world.news()]).toEqual([undefined, ['b']]);
+  });
+
   test('a fresh step runs again for a step that needs it, and for no other', async () => {
     const steps = [step('reading', {}, { fresh: true }), step('backup', {}, { fresh: true, needs: [] }), step('b')];
     const { world, again } = await afterFailure({ steps }, 'b');
@@ -117,6 +128,19 @@ describe('undo', () => {
     await resolveStep(world.session(), 'orders', { step: 'backfill', as: 'failed' });
     await again({});
     expect(world.news()).toEqual(['migrate', 'backfill', 'check']);
+  });
+
+  test('items that ran on their own undone steps share one line, whatever their text holds', async () => {
+    const named = (id, keys) => step(id, { name: `${id} \${{ item }}` }, keys);
+    const tenant = {
+      id: 'tenant',
+      forEach: ['db[0].eu', 'db[0].us'],
+      steps: [named('a', { undo: body('undo') }), named('b')],
+    };
+    const { again } = await afterFailure({ steps: [tenant, step('c')] }, 'c');
+    expect((await again(retry)).error.details[0]).toBe(
+      'step "tenant[db[0].eu]/b" and 1 more of its items: it ran on step "tenant[db[0].eu]/a", which was undone',
+    );
   });
 
   test('nothing that an irreversible step needs is undone, in that try or a later one', async () => {

@@ -1,4 +1,5 @@
 // The fates of thousands of items, as one row for each step of the file.
+import { groupBy } from '@kubestep/base';
 import { allSteps, type InstanceAssessment, type StepAssessment } from '../admission/assessment-result.ts';
 import type { Fate } from '../admission/fate.ts';
 import { outlinePathOf, pathOf } from '../model/paths.ts';
@@ -20,10 +21,7 @@ const mostNamed = 3;
 const actionOf = (action: Fate['action']): PlannedStep['action'] => (action === 'keep' ? 'done' : action);
 
 export function plannedSteps(top: readonly StepAssessment[]): PlannedStep[] {
-  const byPath = new Map<string, StepAssessment[]>();
-  for (const one of allSteps(top)) {
-    if (!byPath.get(outlinePathOf(one.step))?.push(one)) byPath.set(outlinePathOf(one.step), [one]);
-  }
+  const byPath = groupBy(allSteps(top), ({ step }) => outlinePathOf(step));
   return [...byPath].map(([path, all]) => rowOf(path, all));
 }
 
@@ -67,13 +65,13 @@ function rowOf(step: string, all: readonly StepAssessment[]): PlannedStep {
   return { ...row, action, detail: details.filter(Boolean).join('; '), ...(hasItems && { items }) };
 }
 
-function countOf(chosen: readonly InstanceAssessment[], total: number): string {
-  if (chosen.length === total) return `${total} ${total === 1 ? 'item' : 'items'}`;
+function countOf(chosen: readonly InstanceAssessment[], total: number, noun = 'item'): string {
+  if (chosen.length === total) return `${total} ${noun}${total === 1 ? '' : 's'}`;
   const names =
     chosen.length > 0 && chosen.length <= mostNamed
       ? `: ${chosen.map(({ instance }) => pathOf(instance)).join(', ')}`
       : '';
-  return `${chosen.length} of ${total} items${names}`;
+  return `${chosen.length} of ${total} ${noun}s${names}`;
 }
 
 function ofUnknownList(chosen: readonly InstanceAssessment[], entries: readonly InstanceAssessment[]): string {
@@ -82,5 +80,5 @@ function ofUnknownList(chosen: readonly InstanceAssessment[], entries: readonly 
     InstanceAssessment[],
   ];
   if (earlier.length === 0) return 'for each item of a list that the run will make';
-  return `the run makes its list anew: for any new item, and ${countOf(meant, earlier.length).replace(' item', ' earlier item')}`;
+  return `the run makes its list anew: for any new item, and ${countOf(meant, earlier.length, 'earlier item')}`;
 }

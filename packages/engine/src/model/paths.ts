@@ -82,5 +82,11 @@ export function parsePath(typed: string): PathPart[] | undefined {
   return isWhole && levels.length > 0 ? levels.map(([, id = '', item]) => ({ id, item })) : undefined;
 }
 
+/** As `outlinePathOf`, for a path that was stored as text. */
+export const withoutItems = (path: string): string =>
+  parsePath(path)
+    ?.map(({ id }) => id)
+    .join('/') ?? path;
+
 export const formatPath = (parts: readonly PathPart[]): string =>
   parts.map(({ id, item }) => (item === undefined ? id : `${id}[${item}]`)).join('/');

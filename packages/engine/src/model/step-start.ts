@@ -1,5 +1,5 @@
 // A step begins: it gets an instance for each item, and in a reopened run takes over those of the earlier try.
-import type { Json } from '@kubestep/base';
+import { groupBy, type Json } from '@kubestep/base';
 import type { CarriedInstances, ChangeOf } from './changes.ts';
 import { itemText } from './paths.ts';
 import type { Instance, StepState, Task } from './state.ts';
@@ -13,10 +13,7 @@ export function carriedInstances(
   keys: readonly (string | undefined)[] | undefined,
   identityOf: (item: unknown) => string = itemText,
 ): CarriedInstances {
-  const byItem = new Map<string, Instance[]>();
-  for (const instance of earlier) {
-    if (!byItem.get(identityOf(instance.item))?.push(instance)) byItem.set(identityOf(instance.item), [instance]);
-  }
+  const byItem = groupBy(earlier, ({ item }) => identityOf(item));
   const matches = (items ?? [undefined]).map((item) => byItem.get(identityOf(item))?.shift());
   const isStale = ({ once }: Instance, key: string | undefined): boolean =>
     once !== undefined && key !== undefined && key !== once;

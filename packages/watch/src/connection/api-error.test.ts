@@ -17,6 +17,8 @@ test.for([
   ['POST secrets', forbidden('failed quota: q: must specify limits.cpu'), [], 'failed'],
   ['POST secrets', forbidden('status unknown for quota: q'), ['isTransient'], 'cluster'],
   ['POST secrets', forbidden('User "u" cannot create resource "secrets"'), ['isForbidden'], 'cluster'],
+  ['PATCH secrets/a', { code: 500, message: 'failed to create typed patch object' }, [], 'failed'],
+  ['PATCH secrets/a', { code: 500, message: 'etcdserver: request timed out' }, ['isTransient'], 'cluster'],
 ])('%s answered with %j', ([request, status, holding, code]) => {
   const [method, path] = request.split(' ');
   const error = statusError(actionOf(method, `/api/v1/namespaces/shop/${path}`, false), status);

@@ -105,8 +105,18 @@ function isQuotaBusy(action: Action, { code, reason, message = '', details }: St
   return action.verb === 'create' || (details?.kind === 'resourcequotas' && action.resource !== 'resourcequotas');
 }
 
+const patchMistakes =
+  /failed to create typed|declared merge key|list element types|unknown patch type|invalid patch|is not a map/;
+
+/** The server answers some malformed patches with a 500, which would be retried until the caller's deadline. */
+const withTrueCode = (status: Status): Status =>
+  status.code === 500 && patchMistakes.test(status.message ?? '')
+    ? { code: 400, reason: 'BadRequest', message: status.message ?? '' }
+    : status;
+
 /** The error for a Status that the server sent in answer to `request`. */
-export function statusError(request: Action, status: Status, retryAfter?: number, warmingUp = false): ApiError {
+export function statusError(request: Action, answer: Status, retryAfter?: number, warmingUp = false): ApiError {
+  const status = withTrueCode(answer);
   const action = describeAction(request);
   const code = status.code ?? 500;
   const reason = reasonOf(status);

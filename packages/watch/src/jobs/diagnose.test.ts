@@ -158,6 +158,21 @@ test.each([
   );
 });
 
+test.for([
+  ['keeps the cause through a back-off that gives none', 'Back-off pulling image "i"', ': denied'],
+  ['takes a later cause', 'not found', ': not found'],
+  ['takes a later cause that begins as the earlier one does', 'den', ': den'],
+])('a pull that stays stuck %s', ([, message, cause]) => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const [views, error] = [new Subject(), vi.fn()];
+  views.pipe(failIfStuck(1000)).subscribe({ error });
+  views.next(view([pod({ waiting: { reason: 'ErrImagePull', message: 'denied' } })]));
+  views.next(view([pod({ waiting: { reason: 'ImagePullBackOff', message } })]));
+  vi.advanceTimersByTime(1000);
+  expect(error.mock.calls[0][0].message).toBe(`Job n/j cannot pull the image "i" of container "main"${cause}`);
+});
+
 test('the start timeout counts only unbroken time spent stuck', () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());

@@ -9,6 +9,8 @@ export interface Diagnosis {
   readonly stuck?: Stuck;
   /** A ResourceQuota is in the way, and these are what it has too little of, such as `count/pods`. */
   readonly fullQuota?: readonly string[];
+  /** An image cannot be pulled. An old kubelet gives no cause while it backs off. */
+  readonly failedPull?: { container: string; hasCause: boolean };
 }
 
 export const statusesOf = (pod: Pod): ContainerStatus[] => [
@@ -99,7 +101,8 @@ export function blockage(pod: Pod): Diagnosis | undefined {
   if (!pullFailures.includes(reason)) return { reason: `cannot start ${container}: ${message}`, stuck: 'may-clear' };
   // The kubelet alternates between the error and a back-off, and only the end of the error says anything new.
   const cause = /^Back-off pulling image "[^"]*"$/.test(message) ? '' : `: ${message.split(/": /).at(-1)}`;
-  return { reason: `cannot pull the image "${image}" of ${container}${cause}`, stuck: 'may-clear' };
+  const failedPull = { container: status.name, hasCause: cause !== '' };
+  return { reason: `cannot pull the image "${image}" of ${container}${cause}`, stuck: 'may-clear', failedPull };
 }
 
 /** A native sidecar is restarted for ever, and holds back the containers after it until it has started. */

@@ -18,6 +18,7 @@ export function failIfStuck(
     new Observable<JobView>((subscriber) => {
       let cancel: (() => void) | undefined;
       let message = '';
+      let pullingFor: string | undefined;
       const fail = (details: string[]): void => subscriber.error(new KubestepError('failed', message, { details }));
       subscriber.add(() => cancel?.());
       return views.subscribe({
@@ -26,15 +27,16 @@ export function failIfStuck(
         next: (view) => {
           subscriber.next(view);
           if (subscriber.closed) return;
-          const { reason, stuck } = diagnose(view);
+          const { reason, stuck, failedPull } = diagnose(view);
           if (!stuck || !view.job) {
             cancel?.();
-            [cancel, message] = [undefined, ''];
+            [cancel, pullingFor] = [undefined, undefined];
             return;
           }
           // An old kubelet's back-off message drops the cause that the error before it gave.
-          const latest = `${titleOf('Job', view.job.metadata)} ${reason}`;
-          if (!message.startsWith(latest)) message = latest;
+          const dropsCause = failedPull?.hasCause === false && failedPull.container === pullingFor;
+          if (!dropsCause) message = `${titleOf('Job', view.job.metadata)} ${reason}`;
+          pullingFor = failedPull?.container;
           if (stuck === 'fatal') return fail([]);
           cancel ??= after(startTimeout, () =>
             fail([`It was still so after the start timeout of ${formatDuration(startTimeout)}.`]),

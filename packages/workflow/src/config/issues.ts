@@ -66,6 +66,7 @@ export function wordIssue(issue: Issue, path: ConfigPath, value: Json | undefine
   const subject = `${quote(formatPath(path))} in ${owner}`;
   const predicate = isStock(issue.message) ? stockPredicate(issue, value) : undefined;
   if (predicate) return `${subject} ${predicate}`;
+  // A schema, which may be any plugin's, gives only text. One that begins with a verb reads on from the subject.
   return /^(must|needs|is|has|cannot|takes) /.test(issue.message)
     ? `${subject} ${issue.message}`
     : `${subject}: ${issue.message}`;

@@ -1,3 +1,4 @@
+import { groupBy } from '@kubestep/base';
 import type { RunResult, StepSummary, Subject } from '@kubestep/workflow';
 import { holdsItems, isGroup, type StepNode, type StepTree } from './step-tree.ts';
 import { labelOf, listOf, verbs } from './wording.ts';
@@ -8,9 +9,7 @@ const mostItemsNamed = 3;
 
 /** Many items of one step are counted, and not named. */
 function namesOf(steps: readonly StepSummary[]): string[] {
-  const byStep = new Map<string, StepSummary[]>();
-  for (const step of steps) if (!byStep.get(step.step)?.push(step)) byStep.set(step.step, [step]);
-  return [...byStep].flatMap(([path, all]) =>
+  return [...groupBy(steps, ({ step }) => step)].flatMap(([path, all]) =>
     all.length > mostItemsNamed ? [`${path} for ${all.length} items`] : all.map(nameOf),
   );
 }
@@ -21,9 +20,7 @@ function sentence(lead: string, names: readonly string[]): string[] {
 
 /** `a, b (why), c (why)`. Steps with one reason share it, so that no reason is lost among hundreds of items. */
 function withReasons(steps: readonly StepSummary[], reasonOf: (step: StepSummary) => string): string[] {
-  const byReason = new Map<string, StepSummary[]>();
-  for (const step of steps) if (!byReason.get(reasonOf(step))?.push(step)) byReason.set(reasonOf(step), [step]);
-  return [...byReason].map(([reason, all]) => `${listOf(namesOf(all))} (${reason})`);
+  return [...groupBy(steps, reasonOf)].map(([reason, all]) => `${listOf(namesOf(all))} (${reason})`);
 }
 
 /** The largest parts of the run that succeeded, with no undo anywhere in them. */

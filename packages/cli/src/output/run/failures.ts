@@ -1,3 +1,4 @@
+import { groupBy } from '@kubestep/base';
 import type { RunResult, StepSummary } from '@kubestep/workflow';
 import { hasFailed, keyOf, type StepNode, type StepTree } from './step-tree.ts';
 import { labelOf, listOf, outcomeOf } from './wording.ts';
@@ -20,15 +21,6 @@ function failedLeaves(nodes: readonly StepNode[]): StepSummary[] {
   });
 }
 
-function groupBy<T>(values: readonly T[], keyOfValue: (value: T) => unknown): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const value of values) {
-    const key = JSON.stringify(keyOfValue(value));
-    if (!groups.get(key)?.push(value)) groups.set(key, [value]);
-  }
-  return [...groups.values()];
-}
-
 /** The group with the failure that decides the exit code is last, where a reader of a log looks first. */
 export function failureGroups(tree: StepTree, result?: RunResult): FailureGroup[] {
   const failures = failedLeaves(tree.roots);
@@ -39,9 +31,12 @@ export function failureGroups(tree: StepTree, result?: RunResult): FailureGroup[
     error?.code,
     error?.exitCode,
   ];
-  const byMessage = groupBy(failures, (step) => [...kindOf(step), step.error?.message]);
+  const groupedBy = (partsOf: (step: StepSummary) => unknown[]): StepSummary[][] => [
+    ...groupBy(failures, (step) => JSON.stringify(partsOf(step))).values(),
+  ];
+  const byMessage = groupedBy((step) => [...kindOf(step), step.error?.message]);
   // Messages that name their own item or namespace all differ.
-  const groups = byMessage.length > mostFailureGroups ? groupBy(failures, kindOf) : byMessage;
+  const groups = byMessage.length > mostFailureGroups ? groupedBy(kindOf) : byMessage;
   const decisive = result?.error?.step === undefined ? '' : keyOf({ ...result.error, step: result.error.step });
   const decides = (group: StepSummary[]): number => Number(group.some((step) => keyOf(step) === decisive));
   return groups
@@ -61,14 +56,13 @@ function alike(first: StepSummary, others: readonly StepSummary[]): string[] {
     const last = error?.details?.at(-1);
     return last === first.error?.details?.at(-1) ? '' : (last?.trim() ?? '');
   };
-  const variants = groupBy(others, differenceOf);
-  const rest = variants.slice(mostVariants).flat();
+  const variants = [...groupBy(others, differenceOf)];
+  const rest = variants.slice(mostVariants).flatMap(([, steps]) => steps);
   return [
     `${others.length} more failed in the same way:`,
-    ...variants.slice(0, mostVariants).map((steps) => {
-      const difference = steps[0] ? differenceOf(steps[0]) : '';
-      return `  ${listOf(steps.map(labelOf))}${difference && `: ${difference}`}`;
-    }),
+    ...variants
+      .slice(0, mostVariants)
+      .map(([difference, steps]) => `  ${listOf(steps.map(labelOf))}${difference && `: ${difference}`}`),
     ...(rest.length > 0 ? [`  ${listOf(rest.map(labelOf), mostVariants)}`] : []),
   ];
 }

@@ -114,6 +114,7 @@ export function compileRule(rule: ReadyRule, parse: (test: string) => Condition)
       const parts = each?.(object).map((status) => ({ ...object, status })) ?? [object];
       if (parts.length === 0) return pending(`has nothing at ${rule.each} yet`);
       const verdict = allOf(...parts.map((part) => () => judgeOne(part)))(object);
+      // A test on a condition quotes that condition's message, which is not to be shown twice.
       const text = message?.(object).find((found) => typeof found === 'string' && !verdict.reason.includes(found));
       const isExplained = text && verdict.state !== 'met' && !parts.some(isOutdated);
       return isExplained ? { ...verdict, reason: `${verdict.reason}: ${text}` } : verdict;

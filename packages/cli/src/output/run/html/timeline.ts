@@ -1,4 +1,4 @@
-import { formatDuration } from '@kubestep/base';
+import { formatDuration, groupBy } from '@kubestep/base';
 import type { StepSummary } from '@kubestep/workflow';
 import type { LogTails } from '../log-tails.ts';
 import type { RecentRounds } from '../recent-rounds.ts';
@@ -82,11 +82,7 @@ export function timeline(tree: StepTree, { logs, rounds, now }: Sources): Conten
     const items = childrenInOrder(node);
     const opened = new Set(open ? items.filter(isNotable).slice(0, mostOpenItems) : []);
     if (!items.some(({ step }) => step.wave)) return itemList(items, opened);
-    const byWave = new Map<string, StepNode[]>();
-    for (const item of items) {
-      const title = item.step.wave ? waveText(item.step.wave) : 'in no wave';
-      if (!byWave.get(title)?.push(item)) byWave.set(title, [item]);
-    }
+    const byWave = groupBy(items, ({ step }) => (step.wave ? waveText(step.wave) : 'in no wave'));
     return [...byWave].map(([title, members]) => foldOfItems(title, members, opened, itemList(members, opened)));
   }
 
