@@ -146,7 +146,7 @@ async function resolveRecord(
       });
     }
     const { underminedBy, idempotent: _, cursor, outputs, ...rest } = record;
-    // Rounds that stood on something undone cannot be gone on with.
+    // Finished rounds count, unless a step that they needed was undone.
     const result =
       resolution.as === 'succeeded'
         ? { outputs: { ...cursor?.outputs, ...outputs, ...resolution.outputs } }

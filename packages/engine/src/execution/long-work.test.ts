@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { body, engineWorld, said, statuses, step } from '../../../../test/support/engine.ts';
-import { approveRun, listRuns, pauseRun, readRun, resumeRun } from '../index.ts';
+import { approveRun, listRuns, pauseRun, readRun, resolveStep, resumeRun } from '../index.ts';
 import { measure } from './progress.ts';
 
 const params = { tag: { default: 'v1' } };
@@ -59,6 +59,28 @@ describe('repeat', () => {
     await world.run(workflow, { retryFailed: true });
     expect(world.news().slice(0, 2)).toEqual(idempotent ? ['up', 'after 0'] : []);
   });
+
+  test.for([
+    ['a retry', {}, { retryFailed: true }],
+    ['a later run under once', { once: true }, {}],
+  ])('once the step is resolved as failed, %s repeats no finished round', async ([, keys, options]) => {
+    const workflow = { steps: [fill(keys)] };
+    const world = await failedInRoundThree(workflow);
+    await resolveStep(world.session(), 'orders', { step: 'fill', as: 'failed' });
+    await world.run(workflow, options);
+    expect(world.news()).toEqual(['after 2', 'after 3']);
+  });
+
+  test.for([{}, { once: true }])(
+    'rounds of %j that ran on an undone step start again once resolved as failed',
+    async (keys) => {
+      const workflow = { steps: [step('up', {}, { undo: body('down') }), fill(keys)] };
+      const world = await failedInRoundThree(workflow);
+      await resolveStep(world.session(), 'orders', { step: 'fill', as: 'failed' });
+      await world.run(workflow, { retryFailed: true });
+      expect(world.news().slice(0, 2)).toEqual(['up', 'after 0']);
+    },
+  );
 
   test('a round that gives no outputs fails, and leaves the cursor', async () => {
     const world = engineWorld();

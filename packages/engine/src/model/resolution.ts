@@ -4,6 +4,7 @@ import { isInFinally, stepOutcome, unstoppedTasks, verdictOf } from './outcome.t
 import type { Block, Instance, Outcome, RunState, StepState } from './state.ts';
 import { recount, updateInstance, updateStep } from './tally.ts';
 import { blocksAround, findTasks, hasEnded, nodeAt, taskOf } from './tree.ts';
+import { underminedIn } from './undo.ts';
 
 /** A person says how a task ended. For an `undo`, they say whether the step's own work is still in place. */
 export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): void {
@@ -17,6 +18,8 @@ export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): vo
     ? { status: 'succeeded', outputs: { ...(phase === 'do' && known), ...change.outputs } }
     : { status: 'failed', error: { code: 'failed', message: 'marked as failed with kubestep resolve' } };
   const wasHeldBack = unstoppedTasks(run.root).length > 0;
+  // Finished rounds count, unless a step that they needed was undone. For a lost step, the person speaks of one round.
+  const startsAgain = phase === 'do' && !succeeded && task.status !== 'lost' && underminedIn(run.root).has(instance);
   updateInstance(instance, {
     [phase]: {
       ...outcome,
@@ -27,8 +30,7 @@ export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): vo
       resolved: true,
     },
     ...(phase === 'do' && { underminedBy: undefined, ...(succeeded && { effect: instance.effect ?? seq }) }),
-    // Rounds that stood on something undone cannot be gone on with.
-    ...(phase === 'do' && !succeeded && task.status !== 'lost' && { cursor: undefined }),
+    ...(startsAgain && { cursor: undefined }),
   });
   const blocks = blocksAround(instance.step.block);
   restate(instance);
