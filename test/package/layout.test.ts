@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { folder } from '../support/folder.ts';
 import { root, start } from '../support/process.ts';
@@ -37,5 +37,15 @@ test('the linter refuses each break of the layout, and nothing else', async (con
     const said = stdout.split('\n').filter((line) => line.includes(`packages/${file},`));
     if (complaint) expect.soft(said.join('\n'), file).toContain(complaint);
     else expect.soft(said, file).toEqual([]);
+  }
+});
+
+test('each folder of a package has its place in the order', () => {
+  const rules = readFileSync(`${root}layout.grit`, 'utf8');
+  for (const name of readdirSync(`${root}packages`)) {
+    const entries = readdirSync(`${root}packages/${name}/src`, { withFileTypes: true });
+    const folders = entries.filter((entry) => entry.isDirectory()).map((entry) => entry.name);
+    const [, order = '[]'] = new RegExp(`"${name}", \\$order = (\\[.*?\\])`).exec(rules) ?? [];
+    if (folders.length > 1) expect.soft(JSON.parse(order).sort(), name).toEqual(folders.sort());
   }
 });

@@ -1,5 +1,6 @@
 import { type Cluster, isForbidden, isNotFound, request } from '@kubestep/watch';
 import type { Permission } from '@kubestep/workflow';
+import { from, lastValueFrom, mergeAll, mergeMap, toArray } from 'rxjs';
 
 const questionsAtOnce = 16;
 
@@ -38,11 +39,9 @@ export async function missingPermissions(
     });
     return body.status?.allowed ? [] : [words];
   };
-  const missing: string[] = [];
-  for (const all = [...questions]; all.length > 0; ) {
-    missing.push(...(await Promise.all(all.splice(0, questionsAtOnce).map(ask))).flat());
-  }
-  return missing;
+  const refused = await lastValueFrom(from(questions).pipe(mergeMap(ask, questionsAtOnce), mergeAll(), toArray()));
+  const missing = new Set(refused);
+  return [...questions.keys()].filter((words) => missing.has(words));
 }
 
 /** The caller's user name. Servers before 1.27 have no way to ask, and any server may refuse to say. */

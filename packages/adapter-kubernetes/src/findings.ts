@@ -7,7 +7,7 @@ import { Api, lacksRight } from './api.ts';
 export const isKnown = (value: unknown): value is string => typeof value === 'string' && !value.includes(standIn);
 
 /** For trouble that could still clear before its step starts. `plan` is strict about it, and `run` goes on. */
-export function doubt({ purpose }: CheckContext, message: string): Finding {
+export function transientFinding({ purpose }: CheckContext, message: string): Finding {
   return { level: purpose === 'plan' ? 'error' : 'warning', message };
 }
 
@@ -39,7 +39,7 @@ export function expectedObject(
 }
 
 /** Asks each question once per workflow. */
-export function once<T>(context: CheckContext, question: string, ask: () => Promise<T>): Promise<T> {
+export function memoize<T>(context: CheckContext, question: string, ask: () => Promise<T>): Promise<T> {
   const key = `kubernetes asked ${question}`;
   if (!context.notes.has(key)) context.notes.set(key, ask());
   return context.notes.get(key) as Promise<T>;
@@ -47,7 +47,7 @@ export function once<T>(context: CheckContext, question: string, ask: () => Prom
 
 /** A check must not sit out an outage, or an admission webhook that is down. */
 export function checkingApi(cluster: Cluster, namespace: string, { signal, notes }: CheckContext): Api {
-  const note = 'kubernetes patience ends';
+  const note = 'kubernetes retry deadline';
   return new Api(cluster, namespace, signal, (error) => {
     if (!notes.has(note)) notes.set(note, Date.now() + 10_000);
     if (Date.now() > Number(notes.get(note))) throw error;
@@ -82,7 +82,7 @@ function judgeRefusal(context: CheckContext, what: string, error: ApiError): Fin
   if (/does not support dry run/.test(serverMessage))
     return [{ level: 'warning', message: `${what} cannot be checked: ${serverMessage}` }];
   if (![400, 422].includes(error.status) && !/denied (the )?request/.test(serverMessage))
-    return [doubt(context, refusal(serverMessage))];
+    return [transientFinding(context, refusal(serverMessage))];
   const reasons =
     error.status === 422 && causes.length > 0
       ? causes.map(({ field, message }) => (field ? `${field}: ${message}` : `${message}`))

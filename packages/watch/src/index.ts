@@ -36,7 +36,7 @@ export { diagnoseJob, diagnoseJobStart, explainJobFailure, type JobFailure } fro
 export { failureCondition, jobOutcome } from './jobs/job-status.ts';
 export type { JobView } from './jobs/job-view.ts';
 export { type JobTarget, keepJobsWatched, observeJob } from './jobs/observe-job.ts';
-export type { Diagnosis } from './jobs/pod-status.ts';
+export { type Diagnosis, isTerminal } from './jobs/pod-status.ts';
 export { defaultStartTimeout, failIfStuck } from './jobs/start-timeout.ts';
 export type { LogLine, LogOptions } from './logs/follow-logs.ts';
 export { followLogs } from './logs/follow-logs.ts';
@@ -50,6 +50,7 @@ export { selectorText } from './resources/label-selector.ts';
 export { resolveResource, UnknownKindError } from './resources/resolve.ts';
 export { apiVersionOf, type Resource, type ResourceName, resourcePath } from './resources/resource.ts';
 export type { ServerJson } from './resources/server-json.ts';
+export { fromAbortable } from './stream/from-abortable.ts';
 export { list } from './stream/list.ts';
 export type { Target } from './stream/target.ts';
 export { queriesOf } from './stream/target.ts';

@@ -4,7 +4,7 @@ import type { JobConfig } from '@kubestep/job-spec';
 import { type Cluster, isQuotaExceeded, type Reply, type Resource } from '@kubestep/watch';
 import type { CheckContext, Finding } from '@kubestep/workflow';
 import { type Api, builtin, jobs, lacksRight } from '../api.ts';
-import { checkingApi, doubt, dryRun, expectedObject, isKnown, once } from '../findings.ts';
+import { checkingApi, dryRun, expectedObject, isKnown, memoize, transientFinding } from '../findings.ts';
 import { checkApply } from '../objects/apply-object.ts';
 import { buildJob, companionObjects, withDeadline } from './build.ts';
 import { jobName } from './checkpoint.ts';
@@ -42,7 +42,7 @@ async function findSource(api: Api, from: string, context: CheckContext): Promis
   if (expected?.manifest) return expected.manifest as SourceWorkload;
   if (!isKnown(name)) return [];
   try {
-    const source = await once(context, `source ${api.namespace} ${from}`, () =>
+    const source = await memoize(context, `source ${api.namespace} ${from}`, () =>
       api.get<SourceWorkload>(resource, name),
     );
     if (source) return source;
@@ -52,7 +52,7 @@ async function findSource(api: Api, from: string, context: CheckContext): Promis
   }
   return expected
     ? []
-    : [{ ...doubt(context, `${from} does not exist in namespace "${api.namespace}"`), path: ['from'] }];
+    : [{ ...transientFinding(context, `${from} does not exist in namespace "${api.namespace}"`), path: ['from'] }];
 }
 
 async function checkBuilt(
@@ -65,7 +65,7 @@ async function checkBuilt(
   const built = buildJob(config, { ...context, key, attempt: 1 }, jobName(context, key), source);
   const { metadata, spec } = built.manifest;
   const ask = (what: string, resource: Resource, body: object): Promise<Finding[]> =>
-    once(context, `${what} ${api.namespace} ${JSON.stringify(config)}`, () =>
+    memoize(context, `${what} ${api.namespace} ${JSON.stringify(config)}`, () =>
       dryRun(context, what, () => createDry(api, resource, body)),
     );
   const [ofJob, references] = await Promise.all([

@@ -1,14 +1,21 @@
 // The logs of a run's Jobs, for someone who is not its runner.
 
 import { secretVariable } from '@kubestep/job-spec';
-import { type Cluster, followLogs, type LogLine, type LogOptions, list, type Pod, podsUntil } from '@kubestep/watch';
+import {
+  type Cluster,
+  followLogs,
+  fromAbortable,
+  type LogLine,
+  type LogOptions,
+  list,
+  type Pod,
+  podsUntil,
+} from '@kubestep/watch';
 import {
   concat,
   concatMap,
   connect,
-  defer,
   distinct,
-  finalize,
   from,
   map,
   merge,
@@ -99,19 +106,12 @@ export function jobLogs(cluster: Cluster, run: RunJobs, options: JobLogOptions =
     );
   }
   return from(scopes).pipe(
-    mergeMap((scope) => abortable((signal) => list(cluster, scope, { signal })), namespacesAtOnce),
+    mergeMap((scope) => fromAbortable((signal) => list(cluster, scope, { signal })), namespacesAtOnce),
     mergeMap(({ items }) => items as Pod[]),
     toArray(),
     map((pods) => pods.sort((a, b) => orderOf(a).localeCompare(orderOf(b), 'en', { numeric: true }))),
     concatMap((pods) => concat(pods.map(announce), from(pods).pipe(concatMap((pod) => linesOf(of([pod])))))),
   );
-}
-
-function abortable<T>(work: (signal: AbortSignal) => Promise<T>): Observable<T> {
-  return defer(() => {
-    const controller = new AbortController();
-    return from(work(controller.signal)).pipe(finalize(() => controller.abort()));
-  });
 }
 
 /** Times have whole seconds, in which a quick attempt and its retry can both start. */

@@ -2,9 +2,9 @@
 // what happens.
 
 import type { KubestepError } from '@kubestep/base';
-import type { JobView } from '@kubestep/watch';
+import { isTerminal, type JobView } from '@kubestep/watch';
 import type { JobCheckpoint } from './checkpoint.ts';
-import { allPods, exitOf, type FinalJudgement, isOver, judge, type LossCause, workIsDone } from './judge.ts';
+import { allPods, exitOf, type FinalJudgement, judge, type LossCause, workIsDone } from './judge.ts';
 
 /** Why kubestep deletes a Job. */
 export type RemovalReason =
@@ -80,7 +80,7 @@ export function nextState(state: JobState, input: StateInput, view: JobView, che
     case 'awaiting-removal': {
       const isGone = view.deleted && view.pods.length === 0;
       // A finalizer can keep pods that have stopped.
-      const hasStopped = input.type === 'stop-timed-out' && view.pods.length > 0 && view.pods.every(isOver);
+      const hasStopped = input.type === 'stop-timed-out' && view.pods.length > 0 && view.pods.every(isTerminal);
       return isGone || hasStopped ? afterRemoval(state, view, checkpoint) : unlessTimedOut(state, input);
     }
     case 'ended':

@@ -1,4 +1,4 @@
-import { failureCondition, type Job, type JobView, jobOutcome, type Pod } from '@kubestep/watch';
+import { failureCondition, isTerminal, type Job, type JobView, jobOutcome, type Pod } from '@kubestep/watch';
 import { marks } from '../names.ts';
 import type { JobCheckpoint } from './checkpoint.ts';
 
@@ -26,8 +26,6 @@ export function exitOf(pod: Pod | undefined, container: string | undefined) {
   return pod?.status?.containerStatuses?.find(({ name }) => name === container)?.state?.terminated;
 }
 
-export const isOver = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
-
 /** Enough pods have exited 0, in every container. */
 function enoughExitedZero(view: JobView): boolean {
   const isDone = (pod: Pod): boolean => pod.spec.containers.every(({ name }) => exitOf(pod, name)?.exitCode === 0);
@@ -53,7 +51,7 @@ export function judge(view: JobView, checkpoint: JobCheckpoint): Judgement {
 
   const removed = !job || view.deleted || job.metadata.deletionTimestamp !== undefined;
   if (outcome || removed) {
-    if (!view.pods.every(isOver)) return { state: 'stopping' };
+    if (!view.pods.every(isTerminal)) return { state: 'stopping' };
     if (outcome === 'succeeded') return judgeCompletion(view, checkpoint);
     // A deadline or a deletion that came between the last exit and the Job's condition has taken nothing away.
     if (workIsDone(view) && (!outcome || failureCondition(job as Job)?.reason === 'DeadlineExceeded'))

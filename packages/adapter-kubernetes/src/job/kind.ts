@@ -6,11 +6,11 @@ import { type Cluster, keepJobsWatched, lastConnectionError } from '@kubestep/wa
 import type { Ending, StepContext, StepKind } from '@kubestep/workflow';
 import { Api, stepApi } from '../api.ts';
 import { listUnreleased, prepareJob, removeStrays } from './ahead.ts';
+import { attachToJob, outOfReach, stopJob } from './attach.ts';
 import { checkJob } from './check.ts';
 import { type JobCheckpoint, runSelector, stopTimeoutMs } from './checkpoint.ts';
 import { type AttemptMemory, RunnerMemory } from './memory.ts';
 import { jobPermissions } from './permissions.ts';
-import { attachToJob, outOfReach, stopJob } from './resume.ts';
 import { startJob } from './start.ts';
 import { tidy } from './tidy.ts';
 

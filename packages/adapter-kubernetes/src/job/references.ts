@@ -4,7 +4,7 @@ import type { PodSpec } from '@kubestep/job-spec';
 import { isForbidden } from '@kubestep/watch';
 import type { CheckContext, Finding } from '@kubestep/workflow';
 import { type Api, builtin } from '../api.ts';
-import { doubt, expectedObject, isKnown, once } from '../findings.ts';
+import { expectedObject, isKnown, memoize, transientFinding } from '../findings.ts';
 import type { BuiltJob } from './build.ts';
 
 interface Reference {
@@ -60,7 +60,7 @@ export async function checkReferences(
   const references = referencesOf(pod).filter(({ name }) => !attachments.some((own) => own.name === name));
   const summaries = await Promise.all(
     references.map(({ kind, name }) =>
-      once(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name)),
+      memoize(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name)),
     ),
   );
   const findings: Finding[] = [];
@@ -73,9 +73,9 @@ export async function checkReferences(
       if (context.purpose === 'plan')
         findings.push({ level: 'warning', message: `${kind} "${name}" may not be read, so it was not checked` });
     } else if (!found) {
-      findings.push(doubt(context, `${kind} "${name}" does not exist in namespace "${api.namespace}"`));
+      findings.push(transientFinding(context, `${kind} "${name}" does not exist in namespace "${api.namespace}"`));
     } else if (isKnown(key) && !found.keys.includes(key)) {
-      findings.push(doubt(context, `${kind} "${name}" has no key "${key}"`));
+      findings.push(transientFinding(context, `${kind} "${name}" has no key "${key}"`));
     } else if (from !== undefined) {
       findings.push(...singleWriter(name, found, from));
     }

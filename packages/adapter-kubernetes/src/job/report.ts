@@ -2,11 +2,11 @@
 
 import { formatDuration, KubestepError, messageOf, type Outputs } from '@kubestep/base';
 import { BadOutputs } from '@kubestep/job-spec';
-import { explainJobFailure, failureCondition, type JobView, type Pod } from '@kubestep/watch';
+import { explainJobFailure, failureCondition, isTerminal, type JobView, type Pod } from '@kubestep/watch';
 import type { Ending } from '@kubestep/workflow';
 import { type JobCheckpoint, stopTimeoutMs } from './checkpoint.ts';
 import type { JobOutcome, RemovalReason } from './job-state.ts';
-import { allPods, exitOf, type FinalJudgement, isOver, type LossCause, ranOutOfRestarts } from './judge.ts';
+import { allPods, exitOf, type FinalJudgement, type LossCause, ranOutOfRestarts } from './judge.ts';
 import type { JobAttempt } from './observer.ts';
 import { isCutOff, type OutputSources, readOutputs, terminationMessageLimit } from './outputs.ts';
 
@@ -81,7 +81,7 @@ function lost(message: string, view: JobView, attempt: JobAttempt, mayStillRun: 
 }
 
 function notStopped(view: JobView, attempt: JobAttempt): KubestepError {
-  const pods = view.pods.filter((pod) => !isOver(pod)).map(({ metadata }) => metadata.name);
+  const pods = view.pods.filter((pod) => !isTerminal(pod)).map(({ metadata }) => metadata.name);
   const what = pods.length > 0 ? `pod ${pods.join(', ')}` : `Job ${attempt.checkpoint.name}`;
   const cause = view.disruption ? `${view.disruption.message}, and ` : '';
   const limit = formatDuration(stopTimeoutMs(attempt.checkpoint));

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { Cluster } from '@kubestep/watch';
-import { Observable } from 'rxjs';
+import { type Cluster, fromAbortable } from '@kubestep/watch';
+import type { Observable } from 'rxjs';
 import { type Call, type JobEvent, type JobInput, type RunJobOptions, runToEnd } from './standalone-call.ts';
 
 /** As the server does with `generateName`, so that a pod's name still fits in 63 characters. */
@@ -38,16 +38,9 @@ export function runJob<T extends JobInput>(
   const { name: given, generateName, namespace: wanted } = job?.metadata ?? {};
   const name = given || `${(generateName || 'job-').slice(0, longestPrefix)}${key.slice(0, 10)}`;
   const call: Call = { cluster, job, options, key, name, namespace: wanted || cluster.namespace };
-  return new Observable<JobEvent>((subscriber) => {
-    const controller = new AbortController();
-    runToEnd(call, controller.signal, (event) => subscriber.next(event)).then(
-      (ending) => {
-        if ('error' in ending) return subscriber.error(ending.error);
-        subscriber.next({ type: 'result', namespace: call.namespace, name, outputs: ending.outputs });
-        subscriber.complete();
-      },
-      (error: unknown) => subscriber.error(error),
-    );
-    return () => controller.abort();
+  return fromAbortable<JobEvent>(async (signal, emit) => {
+    const ending = await runToEnd(call, signal, emit);
+    if ('error' in ending) throw ending.error;
+    return { type: 'result', namespace: call.namespace, name, outputs: ending.outputs };
   });
 }

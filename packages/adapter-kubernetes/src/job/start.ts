@@ -6,6 +6,7 @@ import type { Ending, StepContext } from '@kubestep/workflow';
 import { type Api, jobs } from '../api.ts';
 import { applyObject } from '../objects/apply-object.ts';
 import { dropPrepared, fingerprintOf, releasePrepared } from './ahead.ts';
+import { outOfReach } from './attach.ts';
 import { type BuiltJob, buildJob, companionObjects, deadlineField, type NamedJob, withDeadline } from './build.ts';
 import { type JobCheckpoint, jobName } from './checkpoint.ts';
 import { follow, storeRemoval } from './follow.ts';
@@ -13,7 +14,6 @@ import { createAttachments, createJob, identify, launchStateAfter, releaseJob } 
 import type { AttemptMemory, PreparedJob } from './memory.ts';
 import { type JobAttempt, observing } from './observer.ts';
 import type { QuotaWait } from './quota.ts';
-import { outOfReach } from './resume.ts';
 import { readSource, type SourceWorkload } from './source-workload.ts';
 
 type Context = StepContext<JobCheckpoint>;

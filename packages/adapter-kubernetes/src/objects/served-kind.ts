@@ -1,7 +1,7 @@
 import { KubestepError, sleep } from '@kubestep/base';
 import { type Cluster, type Resource, type ResourceName, resolveResource, UnknownKindError } from '@kubestep/watch';
 import type { CheckContext, Finding, StepContext } from '@kubestep/workflow';
-import { doubt, isKnown } from '../findings.ts';
+import { isKnown, transientFinding } from '../findings.ts';
 import { definedKind } from './permissions.ts';
 
 type Context = Pick<StepContext, 'signal' | 'progress' | 'deadline'>;
@@ -41,7 +41,7 @@ export async function checkIfServed(
   try {
     resource = await resolveResource(cluster, name, context.signal);
   } catch (error) {
-    if (error instanceof KubestepError && error.code === 'invalid') return [doubt(context, error.message)];
+    if (error instanceof KubestepError && error.code === 'invalid') return [transientFinding(context, error.message)];
     throw error;
   }
   return check(resource);

@@ -31,7 +31,7 @@ export interface Launched {
 }
 
 // The work waits here until its pid is stored. If the runner dies first, the read fails and nothing has run.
-const gate = 'read -r _ <&3 || exit 125; exec "$@" 3<&-';
+const startBarrier = 'read -r _ <&3 || exit 125; exec "$@" 3<&-';
 
 // The guard's input closes with no line only when the runner dies, even by SIGKILL.
 const guard = `read -r _ && exit
@@ -48,7 +48,7 @@ export async function launch({ argv, env, cwd, grace }: Command, scratch: string
   const { output, writeEnd } = await openPipe(join(scratch, 'log'));
   let child: ChildProcess | undefined;
   try {
-    const words = ['-c', gate, 'sh', ...withOddVariables(argv, env)];
+    const words = ['-c', startBarrier, 'sh', ...withOddVariables(argv, env)];
     child = spawn('/bin/sh', words, { cwd, env, detached: true, stdio: ['ignore', writeEnd, writeEnd, 'pipe'] });
     const started = child;
     const exit = new Promise<Exit>((resolve) => started.once('exit', (code, signal) => resolve({ code, signal })));
@@ -96,7 +96,7 @@ async function openPipe(path: string): Promise<{ output: Readable; writeEnd: num
   return { output: new Socket({ fd: readEnd, readable: true, writable: false }), writeEnd };
 }
 
-// Some shells drop variables with names such as `log.level`, so the gate cannot pass those on by itself.
+// Some shells drop variables with names such as `log.level`, so the start barrier cannot pass those on by itself.
 function withOddVariables(argv: string[], env: NodeJS.ProcessEnv): string[] {
   const odd = Object.entries(env).filter(([name, value]) => /\W|^\d/.test(name) && value !== process.env[name]);
   return odd.length === 0 ? argv : ['/usr/bin/env', '--', ...odd.map(([name, value]) => `${name}=${value}`), ...argv];

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { setImmediate as afterPendingReads } from 'node:timers/promises';
-import { after } from '@kubestep/base';
+import { sleep, untilAborted, withController } from '@kubestep/base';
 
 const longestLine = 64 * 1024;
 const linesKept = 20;
@@ -35,11 +35,7 @@ export class LineReader {
     const limit = this.#bytes + mostLeftInPipe;
     for (let quietChecksLeft = 5; quietChecksLeft > 0 && this.#bytes < limit; ) {
       const before = this.#bytes;
-      let cancel = (): void => {};
-      const pause = new Promise<false>((resolve) => {
-        cancel = after(50, () => resolve(false));
-      });
-      if (await Promise.race([this.#ended, pause]).finally(cancel)) return;
+      if (await withController(undefined, ({ signal }) => Promise.race([this.#ended, sleep(50, signal)]))) return;
       await afterPendingReads();
       if (!this.#heldUp && this.#bytes - before < fullRead) quietChecksLeft--;
     }
@@ -86,14 +82,7 @@ export class LineReader {
   async #waitFor(behind: Promise<void>): Promise<void> {
     if (this.#signal.aborted) return;
     this.#heldUp = true;
-    await new Promise<void>((resolve) => {
-      const goOn = (): void => {
-        this.#signal.removeEventListener('abort', goOn);
-        resolve();
-      };
-      this.#signal.addEventListener('abort', goOn);
-      behind.then(goOn, goOn);
-    });
+    await untilAborted(behind, this.#signal).catch(() => {});
     this.#heldUp = false;
   }
 }

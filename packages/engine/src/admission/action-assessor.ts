@@ -15,7 +15,7 @@ import {
   unknownNamespace,
 } from './assessment-result.ts';
 import { paramHasChanged } from './choice.ts';
-import { type Evidence, fateOf } from './fate.ts';
+import { type Evidence, fateOf } from './keep-or-rerun.ts';
 
 /** What the assessment has found so far. */
 export interface Findings {
@@ -98,7 +98,7 @@ export class ActionAssessor {
     const earlier = next.earlier.get(instance) as Instance | undefined;
     const fate = fateOf({
       ...{ step, result, ownChange, record, itemRestarts: upstream.itemRestarts, earlierRuns: upstream.runs },
-      hasSpoiltRound: 'completed' in task && task.completed === true,
+      lastRoundHadBadOutputs: 'completed' in task && task.completed === true,
       isResolved: hasEnded(task) && task.resolved === true,
       isForgotten: instance.forgotten === true || (instance.forced === true && task.status === 'pending'),
       isCleanedUp:
@@ -108,7 +108,7 @@ export class ActionAssessor {
       underminedBy: earlier && undermined.get(earlier),
       earlierChange: hasRun ? this.#changeBefore(instance.step, step, upstream) : undefined,
       isNeeded: this.#findings.needed.has(instance.step),
-      outputsAreRead: result === 'spoilt' && this.#isRead(step.id, siblings),
+      outputsAreRead: result === 'bad-outputs' && this.#isRead(step.id, siblings),
       key: hasKey ? (key === undefined ? 'unknown' : isSameKey ? 'same' : 'changed') : undefined,
       recordCursorDiffers:
         !!recordCursor && presentInputs !== undefined && presentInputs.withoutImage !== recordCursor.inputs,
@@ -150,7 +150,7 @@ export class ActionAssessor {
     for (const { up, id, outputs } of [prepared.body, prepared.namespace].flatMap((part) => part?.reads.steps ?? [])) {
       const read = blocks[up]?.steps.find(({ outline }) => outline.id === id);
       const hasFailed = read && (this.#input.next.earlier.get(read) as StepState | undefined)?.status === 'failed';
-      if (read && (outputs || hasFailed) && this.#findings.latest.get(read)?.isVolatile) {
+      if (read && (outputs || hasFailed) && this.#findings.latest.get(read)?.outputsMayChange) {
         return `it reads the ${outputs ? 'outputs' : 'status'} of step "${outlinePathOf(read)}", which runs again`;
       }
     }
@@ -179,6 +179,6 @@ function resultOf(instance: Instance): Evidence['result'] {
   if (task.status === 'skipped' && instance.effect === undefined)
     return instance.once === undefined ? 'none' : 'skipped';
   if (isUndone(instance)) return 'tried';
-  if (isDone(instance)) return task.status === 'succeeded' ? 'done' : 'spoilt';
+  if (isDone(instance)) return task.status === 'succeeded' ? 'done' : 'bad-outputs';
   return cursor ? 'rounds' : task.startedAt === undefined ? 'none' : 'tried';
 }

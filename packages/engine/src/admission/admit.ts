@@ -16,9 +16,9 @@ import { runLock } from '../storage/lock.ts';
 import { Assessment } from './assessment.ts';
 import { allSteps, type StepAssessment } from './assessment-result.ts';
 import { chooseRun, differences, laterSuccess, type RunChoice } from './choice.ts';
-import { actionEntries, carryOnFindings, doubtRefusals, flagRefusals, grouped } from './doubts.ts';
 import type { AdmissionInput, Refusal } from './input.ts';
 import { obstaclesFrom, recordIsGone, retryRefusals } from './obstacles.ts';
+import { actionEntries, carryOnFindings, doubtRefusals, flagRefusals, grouped } from './refusals.ts';
 import { reopen } from './reopen.ts';
 
 export interface Admission {

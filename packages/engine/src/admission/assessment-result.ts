@@ -4,8 +4,8 @@ import type { PreparedStep } from '@kubestep/workflow';
 import type { NextTry } from '../model/next-try.ts';
 import type { Scopes } from '../model/scope.ts';
 import type { Instance, StepState } from '../model/state.ts';
-import type { Fate } from './fate.ts';
 import type { AdmissionInput } from './input.ts';
+import type { Fate } from './keep-or-rerun.ts';
 
 export interface StepAssessment {
   step: StepState;
@@ -18,7 +18,7 @@ export interface StepAssessment {
   entries: InstanceAssessment[];
   runs: boolean;
   /** What it gives may be other than what its readers ran with. */
-  isVolatile: boolean;
+  outputsMayChange: boolean;
   /** The path of the step, this one or one in it, that runs with other inputs. */
   differsAt: string | undefined;
 }

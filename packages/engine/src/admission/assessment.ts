@@ -18,7 +18,7 @@ import {
   type Upstream,
   unknownNamespace,
 } from './assessment-result.ts';
-import { type Fate, isToRun } from './fate.ts';
+import { type Fate, isToRun } from './keep-or-rerun.ts';
 
 export class Assessment {
   readonly steps: StepAssessment[];
@@ -52,7 +52,9 @@ export class Assessment {
   get #present(): Viewpoint {
     return {
       isUnknown: (step) =>
-        this.#latest.get(step)?.isVolatile !== false || this.#latest.get(step)?.runs !== false || this.#isDraft(step),
+        this.#latest.get(step)?.outputsMayChange !== false ||
+        this.#latest.get(step)?.runs !== false ||
+        this.#isDraft(step),
       statusOf: (step) => {
         const { wanted, entries = [] } = this.#latest.get(step) ?? {};
         const earlier = this.#input.next.earlier.get(step) as StepState | undefined;
@@ -115,7 +117,7 @@ export class Assessment {
     const givesOther = ({ instance, fate, inner }: InstanceAssessment): boolean =>
       inner && instance.do.status === 'succeeded' && prepared.type === 'group'
         ? (prepared.outputs?.reads.steps ?? []).some(
-            (read) => read.up > 0 || inner.some((one) => one.prepared.id === read.id && one.isVolatile),
+            (read) => read.up > 0 || inner.some((one) => one.prepared.id === read.id && one.outputsMayChange),
           )
         : isToRun(fate)
           ? !isFresh
@@ -126,7 +128,7 @@ export class Assessment {
     return {
       ...{ step, prepared, wanted, items, entries },
       runs: toRun.length > 0,
-      isVolatile:
+      outputsMayChange:
         !wasEntered &&
         (entries.some(givesOther) || listDiffers || (wanted === false && wasWanted && step.instances.length > 0)),
       differsAt: differing && (differing.inner?.find(({ differsAt }) => differsAt)?.differsAt ?? outlinePathOf(step)),

@@ -1,7 +1,7 @@
 // Which run a command means.
 import { canonicalJson } from '@kubestep/base';
 import { type PreparedWorkflow, readsOfSteps } from '@kubestep/workflow';
-import { isDoomed, isMainTask } from '../model/outcome.ts';
+import { isMainTask, startsNoMoreSteps } from '../model/outcome.ts';
 import type { RunState } from '../model/state.ts';
 import { findTasks, runningTasks } from '../model/tree.ts';
 import { type HistoryEntry, inputOf } from '../storage/history.ts';
@@ -117,7 +117,7 @@ const hasBegunToWrapUp = (run: RunState): boolean =>
 /** It failed; or it is bound to, and has not begun to wrap up. */
 function canReopen(run: RunState, isNamed: boolean): boolean {
   if (run.result) return run.result.status !== 'succeeded' && (isNamed || !run.result.superseded);
-  return isDoomed(run.root) && !run.root.halt && runningTasks(run).length === 0 && !hasBegunToWrapUp(run);
+  return startsNoMoreSteps(run.root) && !run.root.halt && runningTasks(run).length === 0 && !hasBegunToWrapUp(run);
 }
 
 export const paramHasChanged = (before: RunState['params'], now: RunState['params'], name: string): boolean =>

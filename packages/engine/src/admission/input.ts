@@ -42,7 +42,7 @@ export interface AdmissionInput {
   now: number;
   /** Runs that this command does not mean, since each has a live runner and a lock of its own. */
   liveRuns?: ReadonlySet<string> | undefined;
-  /** By UID: runs whose runner may be alive, so that what they owe may yet be done. */
+  /** Whether a run's runner may be alive, so that what the run owes may yet be done. */
   mayBeAlive?: ((run: RunState) => boolean) | undefined;
   /** The work that other runs left running has been waited for. */
   isSettled?: boolean | undefined;

@@ -112,7 +112,10 @@ function withinTimeout<T>(
   });
 }
 
-/** Looks now, and again whenever the record may have changed, until `look` finds something. */
+/**
+ * Looks now, and again whenever the record may have changed, until `look` finds something. All changes during a look
+ * make one more look: `exhaustMap` would miss them, and `concatMap` would read once for each.
+ */
 async function until<T>(
   session: Session,
   names: readonly RecordName[],

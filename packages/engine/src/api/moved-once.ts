@@ -1,7 +1,7 @@
 // A `once` step that is moved into a group or a used file gets another path, and so loses sight of its records.
 import { actionsIn, type PreparedStep, type PreparedWorkflow } from '@kubestep/workflow';
 import { allSteps, type StepAssessment } from '../admission/assessment-result.ts';
-import { actionEntries } from '../admission/doubts.ts';
+import { actionEntries } from '../admission/refusals.ts';
 import type { OnceRecord } from '../model/once.ts';
 import { outlinePathOf } from '../model/paths.ts';
 import type { Records } from '../storage/records.ts';

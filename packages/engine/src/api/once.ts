@@ -59,7 +59,7 @@ export async function readOnce(
   if (!record) return undefined;
   const { status, run } = record.summarized ?? record;
   const isWhole = id.item === undefined && id.within === undefined;
-  // A gate may have the right to read only its own record.
+  // A caller such as an init container may have the right to read only this one record.
   const history = status === 'succeeded' && isWhole ? await readHistory(records, workflow, signal).catch(() => []) : [];
   return { status, run, item: record.item, warning: laterKey(history, id.step, id.key, run) };
 }

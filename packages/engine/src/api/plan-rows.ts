@@ -1,7 +1,7 @@
 // The fates of thousands of items, as one row for each step of the file.
 import { groupBy } from '@kubestep/base';
 import { allSteps, type InstanceAssessment, type StepAssessment } from '../admission/assessment-result.ts';
-import type { Fate } from '../admission/fate.ts';
+import type { Fate } from '../admission/keep-or-rerun.ts';
 import { outlinePathOf, pathOf } from '../model/paths.ts';
 
 export interface PlannedStep {

@@ -87,12 +87,12 @@ export function runPrepared(
       const workflow = await prepare();
       const secrets = new Secrets(workflow.secrets);
       const { name, context, directory } = workflow;
-      const hasMemory = [...actionsIn(workflow.steps)].some(({ step }) => step.once) || hasGates(workflow.steps);
+      const needsStore = [...actionsIn(workflow.steps)].some(({ step }) => step.once) || hasGates(workflow.steps);
       const scope = { namespace: options.namespace ?? workflow.namespace, context, directory };
       const records = openRecordsOrMemory(
         workflow.plugins,
         scope,
-        options.runId !== undefined || options.retryFailed || hasMemory,
+        options.runId !== undefined || options.retryFailed || needsStore,
       );
       const { formatCommand = defaultFormat(records), backpressure } = options;
       const warn = (message: string): void =>

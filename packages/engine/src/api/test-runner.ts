@@ -18,9 +18,9 @@ import type { RunRequest } from '../admission/input.ts';
 import { kindsOf } from '../execution/session.ts';
 import { parsePath, pathMatches } from '../model/paths.ts';
 import { memoryStore } from '../storage/memory.ts';
+import { type AnswerOptions, approveRun } from './approve.ts';
 import { runPrepared } from './run-workflow.ts';
 import type { TypedWorkflow } from './start-run.ts';
-import { type AnswerOptions, approveRun } from './steer.ts';
 
 /** One attempt of a step, an `undo` or a `cleanup`. */
 export interface TestCall {

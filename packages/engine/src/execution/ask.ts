@@ -1,6 +1,6 @@
 // The runner's side of a gate. The answers come in with the other requests.
 import { randomBytes } from 'node:crypto';
-import { isDoomed } from '../model/outcome.ts';
+import { startsNoMoreSteps } from '../model/outcome.ts';
 import { pathOf } from '../model/paths.ts';
 import type { OpenQuestion, StepState } from '../model/state.ts';
 import { waveOf } from '../model/summary.ts';
@@ -10,7 +10,7 @@ import type { Journal } from '../storage/journal.ts';
 import { editRequests } from '../storage/requests.ts';
 import type { DriverContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
-import { skipRecorded } from './once-gate.ts';
+import { skipRecorded } from './once-check.ts';
 
 const created = new WeakMap<Journal, Promise<unknown>>();
 
@@ -39,6 +39,7 @@ export async function askForWave(driver: DriverContext & { evaluator: StepEvalua
   const soFar = `${count('succeeded')} of ${step.tally.listed} items have succeeded${failed > 0 ? ` and ${failed} failed` : ''}`;
   const text = `Start wave ${wave?.number} of ${wave?.of} of "${pathOf(step)}"? So far ${soFar}.`;
   const question = await newQuestion(driver, text, Number.POSITIVE_INFINITY);
-  const isStillDue = step.status === 'running' && nextPending(step) && (step.outline.finally || !isDoomed(step.block));
+  const isStillDue =
+    step.status === 'running' && nextPending(step) && (step.outline.finally || !startsNoMoreSteps(step.block));
   if (isStillDue && !driver.leaving.aborted) driver.journal.record({ type: 'asked', ref: askerRef(step), question });
 }

@@ -12,7 +12,7 @@ import { conclude } from './conclude.ts';
 import type { DriverContext } from './driver-context.ts';
 import { endingOf, failureOf, fieldOf, longestSilenceMs, outcomeOf, unlessSilent } from './plugin-calls.ts';
 import { notify, now } from './session.ts';
-import { type ContextOptions, type LastWords, stepContext } from './step-context.ts';
+import { type ContextOptions, type LastOutput, stepContext } from './step-context.ts';
 import { traced } from './stray-errors.ts';
 
 /** Work that cannot be stopped, and is found past its deadline, still gets this long to say how it ended. */
@@ -24,7 +24,7 @@ export class Attempt {
   readonly #node: TaskNode;
   readonly #kind: StepKind | undefined;
   readonly #plugin: string;
-  readonly #lastWords: LastWords = { progress: undefined, lines: [] };
+  readonly #lastOutput: LastOutput = { progress: undefined, lines: [] };
   #secrets: Record<string, string> = {};
   #deadline: number;
   #wasOrphaned = false;
@@ -52,7 +52,7 @@ export class Attempt {
   }
 
   /** For an attempt that an earlier runner started. */
-  async resume(): Promise<void> {
+  async attach(): Promise<void> {
     const { evaluator, session, secrets } = this.#driver;
     const kind = this.#kind;
     this.#wasOrphaned = true;
@@ -96,7 +96,7 @@ export class Attempt {
       ...{ node, signal, attempt: taskOf(node).attempts, round: roundOf(node) },
       launch: { ...this.#launch, deadline: this.#deadline },
       secrets: this.#secrets,
-      lastWords: this.#lastWords,
+      lastOutput: this.#lastOutput,
       ...more,
     });
   }
@@ -110,11 +110,11 @@ export class Attempt {
 
   async #follow(kind: StepKind, work: (context: StepContext) => Work, attached: boolean): Promise<void> {
     const { journal, leaving, halts, session, secrets } = this.#driver;
-    const letGo = new AbortController();
+    const controller = new AbortController();
     const teardown: (() => void)[] = [];
-    let releaseGate: (() => void) | undefined;
+    let releaseEvents: (() => void) | undefined;
     const succeeded = (outputs: Outputs): void => {
-      if (!letGo.signal.aborted) releaseGate ??= this.#concludeEarly(outputs);
+      if (!controller.signal.aborted) releaseEvents ??= this.#concludeEarly(outputs);
     };
     const first = await new Promise<Ending | StopReason>((resolve) => {
       // The deadline covers the timeouts around the step, and leaves the step kind time to explain in its own words.
@@ -123,7 +123,7 @@ export class Attempt {
       const subscription = halts.subscribe(() => this.#isCancelled() && resolve('cancel'));
       teardown.push(() => subscription.unsubscribe());
       const blame = (error: unknown): void => {
-        if (letGo.signal.aborted)
+        if (controller.signal.aborted)
           notify(
             session,
             secrets.mask(`plugin "${this.#plugin}" threw after its step had ended: ${messageOf(error)}`),
@@ -132,12 +132,14 @@ export class Attempt {
         else resolve({ error });
       };
       const call = (): Work =>
-        traced(blame, () => work(this.#context(letGo.signal, { cancellable: this.#node.phase === 'do', succeeded })));
-      if (!leaving.aborted) void endingOf(call, letGo.signal).then(resolve);
+        traced(blame, () =>
+          work(this.#context(controller.signal, { cancellable: this.#node.phase === 'do', succeeded })),
+        );
+      if (!leaving.aborted) void endingOf(call, controller.signal).then(resolve);
     });
     for (const undo of teardown) undo();
-    letGo.abort(new KubestepError('failed', 'the runner has let go of this step'));
-    if (releaseGate) return releaseGate();
+    controller.abort(new KubestepError('failed', 'the runner has let go of this step'));
+    if (releaseEvents) return releaseEvents();
     // Work that a later runner can pick up is left running, and other work is stopped.
     if (first === 'interrupt')
       return kind.stop && !kind.attach && !kind.repeatable ? this.#stop(kind, first) : undefined;
@@ -159,7 +161,7 @@ export class Attempt {
    * events, or undefined if the attempt has to end in the usual way.
    */
   #concludeEarly(outputs: Outputs): (() => void) | undefined {
-    const { evaluator, gate, secrets } = this.#driver;
+    const { evaluator, eventBuffer, secrets } = this.#driver;
     const { instance, phase } = this.#node;
     const { step } = instance;
     const isPlain = phase === 'do' && !step.outline.forEach && roundOf(this.#node) === undefined;
@@ -167,7 +169,7 @@ export class Attempt {
     if (!evaluator || !isPlain || dependentsOf(step).length === 0 || evaluator.action(instance).progress)
       return undefined;
     const outcome = outcomeOf({ outputs }, secrets, this.#plugin);
-    const release = outcome.status === 'succeeded' ? gate.hold(pathOf(instance)) : undefined;
+    const release = outcome.status === 'succeeded' ? eventBuffer.hold(pathOf(instance)) : undefined;
     if (release) this.#conclude(outcome);
     return release;
   }
@@ -195,7 +197,7 @@ export class Attempt {
 
   async #callStop(kind: StepKind, otherwise: Outcome): Promise<void> {
     const { leaving, secrets } = this.#driver;
-    const letGo = new AbortController();
+    const controller = new AbortController();
     const leavable = kind.attach ? leaving : undefined;
     let outcome: Outcome;
     try {
@@ -204,7 +206,7 @@ export class Attempt {
         longestSilenceMs,
         leavable,
         (onProgress) =>
-          kind.stop?.(this.#launch.checkpoint, this.#context(letGo.signal, { onProgress, isUrgent: true })),
+          kind.stop?.(this.#launch.checkpoint, this.#context(controller.signal, { onProgress, isUrgent: true })),
       );
       const isEnding = typeof ending === 'object' && ending !== null && ('outputs' in ending || 'error' in ending);
       outcome = isEnding ? outcomeOf(ending, secrets, this.#plugin) : otherwise;
@@ -218,7 +220,7 @@ export class Attempt {
         mayStillRun: true,
       };
     } finally {
-      letGo.abort();
+      controller.abort();
     }
     this.#conclude(outcome);
   }
@@ -247,7 +249,7 @@ export class Attempt {
       const message = reason === 'cancel' ? 'the run was cancelled' : 'it was stopped when its runner was interrupted';
       return { status: 'cancelled', error: { code: 'failed', message } };
     }
-    const { progress, lines } = this.#lastWords;
+    const { progress, lines } = this.#lastOutput;
     const group = this.#limitingBlock()?.owner?.step.outline.group;
     const [whose, limit = 0] =
       reason === 'timeout'

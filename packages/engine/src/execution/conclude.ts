@@ -3,7 +3,7 @@ import { messageOf } from '@kubestep/base';
 import { holdsSecret } from '@kubestep/workflow';
 import type { Change } from '../model/changes.ts';
 import { mayRunAgain } from '../model/debts.ts';
-import { isCutOff, timeoutOf } from '../model/decide.ts';
+import { getsNoMoreAttempts, timeoutOf } from '../model/decide.ts';
 import { subjectOf } from '../model/paths.ts';
 import type { Outcome, TaskNode } from '../model/state.ts';
 import { roundOf } from '../model/tasks.ts';
@@ -41,7 +41,7 @@ function changeAfter(
   const end = (ending: Outcome): Change => ({ type: 'task-ended', ref, outcome: ending });
   if (outcome.status === 'succeeded' && roundOf(node) !== undefined)
     return { type: 'round-ended', ref, outputs: outcome.outputs };
-  if (!('error' in outcome) || outcome.status === 'cancelled' || (phase === 'do' && isCutOff(instance)))
+  if (!('error' in outcome) || outcome.status === 'cancelled' || (phase === 'do' && getsNoMoreAttempts(instance)))
     return end(outcome);
   const { error } = outcome;
   if (outcome.status === 'lost') {

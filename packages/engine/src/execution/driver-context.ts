@@ -4,15 +4,15 @@ import type { Change } from '../model/changes.ts';
 import type { Journal } from '../storage/journal.ts';
 import type { OnceWriter } from '../storage/once-writer.ts';
 import type { StepEvaluator } from './evaluator.ts';
-import type { EventGate } from './event-gate.ts';
+import type { EventBuffer } from './event-buffer.ts';
 import type { ProgressMeters } from './progress.ts';
 import type { Session } from './session.ts';
 
 /** What the tasks of one run share while a runner has it. */
 export interface DriverContext {
-  /** Its events pass through `gate`. */
+  /** Its events pass through `eventBuffer`. */
   session: Session;
-  gate: EventGate;
+  eventBuffer: EventBuffer;
   journal: Journal;
   once: OnceWriter;
   progress: ProgressMeters;

@@ -4,7 +4,7 @@ import { Secrets } from '@kubestep/workflow';
 import { Subject } from 'rxjs';
 import type { Change } from '../model/changes.ts';
 import { type Action, decide } from '../model/decide.ts';
-import { isDoomed } from '../model/outcome.ts';
+import { startsNoMoreSteps } from '../model/outcome.ts';
 import type { Node, Phase, StepState, TaskNode } from '../model/state.ts';
 import { touchAll, unclaim } from '../model/tally.ts';
 import { blocksAround, hasEnded, runningTasks, stepAt, stepsIn } from '../model/tree.ts';
@@ -13,7 +13,7 @@ import { askForWave } from './ask.ts';
 import { Attempt } from './attempt.ts';
 import type { DriverContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
-import { EventGate } from './event-gate.ts';
+import { EventBuffer } from './event-buffer.ts';
 import type { HeldLock } from './held-lock.ts';
 import { Lookahead } from './lookahead.ts';
 import { ProgressMeters } from './progress.ts';
@@ -62,12 +62,12 @@ class Driver {
   #wake = (): void => {};
 
   constructor(session: Session, held: HeldLock, journal: Journal, { evaluator, parkAfter }: DriveOptions) {
-    const gate = new EventGate(session.emit);
+    const eventBuffer = new EventBuffer(session.emit);
     this.#context = {
-      ...{ journal, evaluator, gate },
-      session: { ...session, emit: gate.emit },
+      ...{ journal, evaluator, eventBuffer },
+      session: { ...session, emit: eventBuffer.emit },
       once: held.onceWriter(journal),
-      progress: new ProgressMeters(journal, gate.emit),
+      progress: new ProgressMeters(journal, eventBuffer.emit),
       secrets: evaluator?.secrets ?? new Secrets({}),
       leaving: this.#leaving.signal,
       halts: this.#halts,
@@ -95,7 +95,7 @@ class Driver {
       if (journal.state.seq > 1) await this.#requests.read();
       journal.state.tally.toTidy = [...journal.state.untidy.keys()];
       for (const node of runningTasks(journal.state))
-        this.#spawnTask(node, () => new Attempt(this.#context, node).resume());
+        this.#spawnTask(node, () => new Attempt(this.#context, node).attach());
       touchAll(journal.state.root);
       ending = await this.#loop();
       if (!leaving.aborted) await Promise.all([journal.flush(), this.#starter?.lookahead.close()]);
@@ -118,7 +118,7 @@ class Driver {
     const { journal, leaving, evaluator } = this.#context;
     let waitingSince: number | undefined;
     while (!leaving.aborted) {
-      this.#turn();
+      this.#processChanges();
       const { result, paused, tally } = journal.state;
       const isIdle = this.#work.size === 0;
       const isWaiting = !result && (tally.askers.size > 0 || paused !== undefined);
@@ -157,7 +157,7 @@ class Driver {
   }
 
   /** Acts on all that has changed, and on what that changes in turn. */
-  #turn(): void {
+  #processChanges(): void {
     const { journal, progress } = this.#context;
     const { untidy, tally } = journal.state;
     for (const node of tally.changed) {
@@ -172,7 +172,7 @@ class Driver {
     for (const ended of tally.toTidy.splice(0).flatMap((key) => untidy.get(key) ?? []))
       this.#spawn(() => tidy(this.#context, ended));
     for (const retest of this.#waiters) retest();
-    this.#starter?.lookahead.dropWhere((step) => step.finishedAt !== undefined || isDoomed(step.block));
+    this.#starter?.lookahead.dropWhere((step) => step.finishedAt !== undefined || startsNoMoreSteps(step.block));
     if (this.#isFlushDue) journal.flush().catch((error: unknown) => this.#fail(error));
     this.#isFlushDue = false;
   }
@@ -183,7 +183,7 @@ class Driver {
     } else if (this.#starter) {
       this.#actWithFile(node, action, this.#starter);
     } else {
-      // Nothing starts without the file, and there is no call to decide about the step again.
+      // Nothing starts without the file. `unclaim` marks the step as changed, which would repeat this decision for ever.
       if (action.type === 'start') unclaim(action.task.instance);
       if (node.type === 'step') this.#context.journal.state.tally.changed.delete(node);
     }

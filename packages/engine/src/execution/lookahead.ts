@@ -126,10 +126,10 @@ export class Lookahead {
 
   /** The step has not started, so nothing that its kind says is shown or stored. */
   async #call<T>({ node, key }: SetUp, call: (context: StepContext) => T): Promise<Awaited<T>> {
-    const letGo = new AbortController();
+    const controller = new AbortController();
     const launch = { key, deadline: Date.now() + this.#evaluator.body(node).timeout };
     const quiet = { log: () => undefined, progress: () => {}, warn: () => {}, checkpoint: async () => {} };
-    const context = { ...stepContext(this.#driver, { node, launch, attempt: 1, signal: letGo.signal }), ...quiet };
+    const context = { ...stepContext(this.#driver, { node, launch, attempt: 1, signal: controller.signal }), ...quiet };
     const { leaving } = this.#driver;
     try {
       return await unlessSilent(
@@ -139,7 +139,7 @@ export class Lookahead {
         () => call(context),
       );
     } finally {
-      letGo.abort();
+      controller.abort();
     }
   }
 }

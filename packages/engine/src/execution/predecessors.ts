@@ -1,5 +1,5 @@
 // What a runner that has the lock does about earlier runs, before it starts anything of its own.
-import { after, onAbort } from '@kubestep/base';
+import { after } from '@kubestep/base';
 import type { RunEvent } from '@kubestep/workflow';
 import type { Admission } from '../admission/admit.ts';
 import { recordIsGone } from '../admission/obstacles.ts';
@@ -77,18 +77,16 @@ export class Predecessors {
     const { id, name } = journal.state;
     const running = (): string => namesOf(runningTasks(journal.state));
     if (running()) notify(session, `run ${id} of "${name}" lost its runner; waiting for ${running()} to end`);
-    const leave = new AbortController();
-    const teardown = [
-      after(Math.max(this.#until - Date.now(), shortestSettlingMs), () => leave.abort()),
-      onAbort(session.signal, () => leave.abort()),
-    ];
+    const timeout = new AbortController();
+    const cancelTimer = after(Math.max(this.#until - Date.now(), shortestSettlingMs), () => timeout.abort());
+    const signal = AbortSignal.any([session.signal, timeout.signal]);
     try {
-      await drive({ ...session, signal: leave.signal, emit: (event) => retell(session, id, event) }, held, journal);
+      await drive({ ...session, signal, emit: (event) => forwardAsNotice(session, id, event) }, held, journal);
     } finally {
-      for (const undo of teardown) undo();
+      cancelTimer();
     }
     session.signal.throwIfAborted();
-    if (!leave.signal.aborted) return;
+    if (!timeout.signal.aborted) return;
     throw refusalError(session, {
       code: 'locked',
       message: `run ${id} of "${name}" lost its runner, but ${running()} is still running`,
@@ -169,7 +167,7 @@ export function dropped(run: RunState): string[] {
 }
 
 /** Another run's steps are not this run's, so its events become notices. */
-function retell(session: Session, id: string, event: RunEvent): void {
+function forwardAsNotice(session: Session, id: string, event: RunEvent): void {
   if (event.type === 'step-finished')
     notify(session, `run ${id}: ${nameOf(event)} ${event.status}${event.error ? `: ${event.error.message}` : ''}`);
 }

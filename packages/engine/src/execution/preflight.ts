@@ -186,7 +186,7 @@ function* visits(workflow: PreparedWorkflow, inspection: Inspection, mostItems: 
     const namespace = known ?? namespaceOfEachItem;
     const ask: Visit['ask'] = async (member, call) => {
       const { config, secrets, unknown, raw } = await body.preview(scope);
-      const letGo = new AbortController();
+      const controller = new AbortController();
       const context: CheckContext = {
         run: { id: runId ?? 'plan', name: workflow.name, namespace: home, uid: '0'.repeat(16) },
         step: path,
@@ -195,11 +195,13 @@ function* visits(workflow: PreparedWorkflow, inspection: Inspection, mostItems: 
         directory: body.directory,
         documents: (file) => body.documents(file),
         files: (file) => body.files(file),
-        signal: letGo.signal,
+        signal: controller.signal,
         ...{ namespace, secrets, purpose, unknown, notes },
       };
       const what = `${member}() of plugin "${named.plugin}"`;
-      return unlessSilent(what, checkTimeoutMs, signal, () => call(config, context, raw)).finally(() => letGo.abort());
+      return unlessSilent(what, checkTimeoutMs, signal, () => call(config, context, raw)).finally(() =>
+        controller.abort(),
+      );
     };
     yield { step: path, body, elsewhere: namespace === home ? undefined : namespace, ...named, ask };
   }

@@ -146,7 +146,7 @@ class Runner {
           if (name !== input.workflow.name && !neighbours.some((run) => run.name === name)) lock.unsettled.delete(name);
         if (choice.type !== 'report') await predecessors.clear(admission, neighbours);
         const journal = await this.#open(held, admission);
-        if (journal) await this.#seeThrough(held, journal, admission);
+        if (journal) await this.#driveToEnd(held, journal, admission);
         return journal !== undefined;
       }
     }
@@ -183,7 +183,7 @@ class Runner {
     return journal;
   }
 
-  async #seeThrough(held: HeldLock, journal: Journal, { choice, notes, warnings }: Admission): Promise<void> {
+  async #driveToEnd(held: HeldLock, journal: Journal, { choice, notes, warnings }: Admission): Promise<void> {
     const session = this.#session;
     const { workflow, parkAfter, onDriving } = this.#command;
     const run = journal.state;

@@ -12,7 +12,7 @@ import { Attempt } from './attempt.ts';
 import type { DriverContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
 import { type Lookahead, newAttemptKey } from './lookahead.ts';
-import { barredBy, consultOnce, isForced } from './once-gate.ts';
+import { barredBy, consultOnce, isForced } from './once-check.ts';
 import { failureOf } from './plugin-calls.ts';
 
 export interface Starter extends DriverContext {

@@ -15,7 +15,7 @@ const keptLines = 10;
 const hurryMs = 60_000;
 
 /** What an attempt has said, for the message if it times out. */
-export interface LastWords {
+export interface LastOutput {
   progress: string | undefined;
   lines: string[];
 }
@@ -28,7 +28,7 @@ export interface ContextOptions {
   /** Once it is aborted, the context takes no more logs or checkpoints. */
   signal: AbortSignal;
   secrets?: Record<string, string> | undefined;
-  lastWords?: LastWords;
+  lastOutput?: LastOutput;
   onProgress?(): void;
   /** Its logs never wait for the reader. */
   isUrgent?: boolean;
@@ -39,7 +39,7 @@ export interface ContextOptions {
 
 export function stepContext(driver: DriverContext, options: ContextOptions): StepContext {
   const { session, journal, evaluator, secrets } = driver;
-  const { node, launch, signal, round, lastWords = { progress: undefined, lines: [] } } = options;
+  const { node, launch, signal, round, lastOutput = { progress: undefined, lines: [] } } = options;
   const { id, name, namespace, uid } = journal.state;
   const subject = subjectOf(node);
   const path = pathOf(node.instance);
@@ -76,7 +76,7 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
       if (signal.aborted || cannotMask(driver)) return undefined;
       const masked = secrets.mask(String(message));
       for (const text of masked.includes('\n') ? masked.replace(/\r?\n$/, '').split(/\r?\n/) : [masked]) {
-        if (lastWords.lines.push(text) > keptLines) lastWords.lines.shift();
+        if (lastOutput.lines.push(text) > keptLines) lastOutput.lines.shift();
         session.emit({
           type: 'log',
           time: now(),
@@ -87,15 +87,15 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
         const found = readCount?.(text);
         if (found) count(found);
       }
-      return noLaterThan(patientUntil, () => driver.gate.released(path) ?? session.backpressure?.());
+      return noLaterThan(patientUntil, () => driver.eventBuffer.released(path) ?? session.backpressure?.());
     },
 
     progress(report) {
       options.onProgress?.();
       if (typeof report === 'object' && report !== null) return count(report);
       const message = secrets.mask(String(report));
-      if (signal.aborted || message === lastWords.progress) return;
-      lastWords.progress = message;
+      if (signal.aborted || message === lastOutput.progress) return;
+      lastOutput.progress = message;
       session.emit({ type: 'step-progress', time: now(), ...subject, message });
     },
 

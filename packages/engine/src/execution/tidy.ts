@@ -14,11 +14,11 @@ export async function tidy(driver: DriverContext, ended: EndedAttempt): Promise<
   await journal.flush();
   await driver.once.sync(instance);
   // Tidying could remove a log that is still being read.
-  await driver.gate.released();
+  await driver.eventBuffer.released();
   const named = session.kinds.get(kindOf(ended));
   if (named?.kind.release) {
-    const letGo = new AbortController();
-    const options = { node: { instance, phase }, launch, attempt: number, round, signal: letGo.signal };
+    const controller = new AbortController();
+    const options = { node: { instance, phase }, launch, attempt: number, round, signal: controller.signal };
     try {
       await unlessSilent(`release() of plugin "${named.plugin}"`, longestSilenceMs, leaving, (onProgress) =>
         named.kind.release?.(launch.checkpoint, {
@@ -32,7 +32,7 @@ export async function tidy(driver: DriverContext, ended: EndedAttempt): Promise<
       if (leaving.aborted) return;
       stepContext(driver, options).warn(`plugin "${named.plugin}" could not tidy up: ${messageOf(error)}`);
     } finally {
-      letGo.abort();
+      controller.abort();
     }
   }
   journal.record({ type: 'released', key: launch.key });

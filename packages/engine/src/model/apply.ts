@@ -72,7 +72,7 @@ function transform(run: RunState, block: Block, change: StoredChange): void {
       break;
     case 'released':
       run.untidy.delete(change.key);
-      run.tally.troubled.delete(change.key);
+      run.tally.untidyFailures.delete(change.key);
       run.tally.changed.add(block);
       break;
     case 'halted':

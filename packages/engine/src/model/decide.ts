@@ -4,11 +4,11 @@ import type { Change } from './changes.ts';
 import { cleanupHasFailed, cleanupsLeftIn } from './debts.ts';
 import { sizeOf } from './definition.ts';
 import {
-  givesUp,
   haltOf,
-  isDoomed,
   isThrough,
   mainStepsAreThrough,
+  startsNoMoreItems,
+  startsNoMoreSteps,
   stepOutcome,
   unstoppedTasks,
   verdictOf,
@@ -49,7 +49,7 @@ const record = (change: Change): Action[] => [{ type: 'record', change }];
 export function decide(node: Node, now: number): Action[] {
   const run = node.type === 'instance' ? runOf(node) : node.type === 'step' ? node.block.run : node.run;
   if (run.result) return [];
-  if (run.owesCleanups && !run.root.wrapUp) return node === run.root ? payCleanups(node, now) : [];
+  if (run.owesCleanups && !run.root.wrapUp) return node === run.root ? runOwedCleanups(node, now) : [];
   if (node.type === 'block') return isOpen(node) ? decideBlock(node, now) : [];
   if (node.type === 'instance') return decideInstance(node, now);
   if (node.status === 'running') return advance(node, now);
@@ -62,29 +62,32 @@ export function mayEnter(step: StepState): boolean {
   const { block, outline } = step;
   if (step.status !== 'pending' || !isOpen(block)) return false;
   return (
-    outline.finally === true || (!block.wrapUp && !isDoomed(block) && !isPaused(step) && needsOf(step).every(isThrough))
+    outline.finally === true ||
+    (!block.wrapUp && !startsNoMoreSteps(block) && !isPaused(step) && needsOf(step).every(isThrough))
   );
 }
 
-const isOver = (step: StepState): boolean => givesUp(step) || (!step.outline.finally && isDoomed(step.block));
+const mustStopStarting = (step: StepState): boolean =>
+  startsNoMoreItems(step) || (!step.outline.finally && startsNoMoreSteps(step.block));
 
 /** Whether an item that has begun gets no further attempt or round. */
-export const isCutOff = ({ step }: Instance): boolean =>
-  step.outline.forEach?.independent ? haltOf(step) !== undefined : isOver(step);
+export const getsNoMoreAttempts = ({ step }: Instance): boolean =>
+  step.outline.forEach?.independent ? haltOf(step) !== undefined : mustStopStarting(step);
 
 /** Asked again just before a start is stored, since getting ready takes a moment. */
 export function mayStart({ instance, phase }: TaskNode, now: number): boolean {
   if (phase !== 'do') return true;
   const { step, do: task } = instance;
-  if (overdue(step, now) || (task.status === 'pending' ? isOver(step) : isCutOff(instance))) return false;
+  if (overdue(step, now) || (task.status === 'pending' ? mustStopStarting(step) : getsNoMoreAttempts(instance)))
+    return false;
   return task.status === 'retrying' || (!hasEnded(task) && !isPaused(step));
 }
 
 /** Nothing starts while work that went wrong is still being stopped. An independent item minds only its own. */
 export function mustWaitForTidying({ instance }: TaskNode): boolean {
-  const { troubled } = runOf(instance).tally;
+  const { untidyFailures } = runOf(instance).tally;
   const item = independentItemOf(instance);
-  return item ? [...troubled.values()].some((other) => lineageOf(other).includes(item)) : troubled.size > 0;
+  return item ? [...untidyFailures.values()].some((other) => lineageOf(other).includes(item)) : untidyFailures.size > 0;
 }
 
 export function timeoutOf(block: Block): Change {
@@ -100,7 +103,7 @@ function overdue(step: StepState, now: number): Action[] | undefined {
 
 function decideBlock(block: Block, now: number): Action[] {
   if (block.wrapUp) return wrapUp(block, now);
-  if (block.tally.running === 0 && (isDoomed(block) || mainStepsAreThrough(block))) {
+  if (block.tally.running === 0 && (startsNoMoreSteps(block) || mainStepsAreThrough(block))) {
     return record({ type: 'wrapping-up', ...blockRef(block), ...wrapUpOf(block) });
   }
   if (isOverdue(block, now)) return record(timeoutOf(block));
@@ -111,7 +114,7 @@ function decideBlock(block: Block, now: number): Action[] {
 function advance(step: StepState, now: number): Action[] {
   const { tally, outline, wave = -1 } = step;
   const isIdle = tally.underWay.size + tally.claimed.size === 0;
-  if (isOver(step) || !nextPending(step)) {
+  if (mustStopStarting(step) || !nextPending(step)) {
     if (step.question) return record({ type: 'question-dropped', ref: askerRef(step) });
     if (!isIdle) return [];
     const status = stepOutcome(step);
@@ -147,13 +150,13 @@ function decideInstance(instance: Instance, now: number): Action[] {
   const end = (outcome: Outcome): Action[] => record({ type: 'task-ended', ref: taskRef(workOf(instance)), outcome });
   switch (task.status) {
     case 'retrying':
-      if (!isCutOff(instance)) return overdue(step, now) ?? proceed(workOf(instance), now);
+      if (!getsNoMoreAttempts(instance)) return overdue(step, now) ?? proceed(workOf(instance), now);
       return end({ status: task.error.code === 'lost' ? 'lost' : 'failed', error: task.error });
     case 'round-ended':
       return [{ type: 'judge-round', instance }];
     case 'between-rounds': {
       const last = `after round ${cursor?.round}`;
-      if (isCutOff(instance)) {
+      if (getsNoMoreAttempts(instance)) {
         const { reason, error = { code: 'failed' as const, message: 'another step failed' } } = haltOf(step) ?? {};
         return end({
           status: reason === 'cancel' ? 'cancelled' : 'failed',
@@ -165,7 +168,7 @@ function decideInstance(instance: Instance, now: number): Action[] {
       return overdue(step, now) ?? (now < at ? [{ type: 'wake', at }] : [{ type: 'start', task: workOf(instance) }]);
     }
     case 'asking':
-      if (isCutOff(instance)) return record({ type: 'question-dropped', ref: askerRef(instance) });
+      if (getsNoMoreAttempts(instance)) return record({ type: 'question-dropped', ref: askerRef(instance) });
       if (question?.expiresAt === undefined) return [];
       return now < question.expiresAt
         ? [{ type: 'wake', at: question.expiresAt }]
@@ -194,7 +197,7 @@ function nextOn(block: Block, tasks: () => TaskNode[]): { unsafe: boolean; next:
   return { unsafe: agenda.unsafe, next: agenda.tasks.at(-1) };
 }
 
-function payCleanups(root: Block, now: number): Action[] {
+function runOwedCleanups(root: Block, now: number): Action[] {
   const { next } = nextOn(root, () =>
     cleanupsLeftIn(root)
       .filter(({ instance }) => instance.cleanupOwed)

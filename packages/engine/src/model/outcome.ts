@@ -31,7 +31,7 @@ export const isThrough = (step: StepState): boolean =>
 export const mainStepsAreThrough = ({ tally }: Block): boolean => tally.through === tally.main;
 
 /** Whether a step starts no more items. */
-export function givesUp({ outline: { forEach }, tally, failure, wave }: StepState): boolean {
+export function startsNoMoreItems({ outline: { forEach }, tally, failure, wave }: StepState): boolean {
   if (failure || tally.fatal > 0) return true;
   if (tally.failed === 0) return false;
   if (!forEach) return true;
@@ -43,7 +43,7 @@ export function givesUp({ outline: { forEach }, tally, failure, wave }: StepStat
 export function failsItsBlock(step: StepState): boolean {
   if (step.status === 'pending' || step.outline.finally) return false;
   if (step.status !== 'running') return !isThrough(step);
-  return step.tally.fatal > 0 || (givesUp(step) && !step.outline.continueOnError);
+  return step.tally.fatal > 0 || (startsNoMoreItems(step) && !step.outline.continueOnError);
 }
 
 /** The cancel or timeout that stops a step. None reaches into `finally`. */
@@ -52,10 +52,12 @@ export function haltOf({ outline, block }: StepState): Halt | undefined {
 }
 
 /** Whether no main step of the block may start. An independent item goes on when others fail. */
-export function isDoomed({ halt, tally, owner }: Block): boolean {
+export function startsNoMoreSteps({ halt, tally, owner }: Block): boolean {
   if (halt || tally.failing > 0) return true;
   if (!owner || owner.step.outline.finally) return false;
-  return owner.step.outline.forEach?.independent ? haltOf(owner.step) !== undefined : isDoomed(owner.step.block);
+  return owner.step.outline.forEach?.independent
+    ? haltOf(owner.step) !== undefined
+    : startsNoMoreSteps(owner.step.block);
 }
 
 export const isInFinally = ({ outline, block }: StepState): boolean =>

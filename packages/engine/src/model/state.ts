@@ -1,5 +1,5 @@
 // A run as a tree: a block has steps, a step has an instance for each item, and an instance of a group has a block.
-// Only `apply` changes it. Links upwards and tallies are derived, and all else is stored in a snapshot.
+// `apply` makes each stored change to it. Links upwards and tallies are derived, and all else is stored in a snapshot.
 import type { Json, Outputs } from '@kubestep/base';
 import type { Answer, Failure, Progress, RunInfo, RunStatus, StepStatus, Subject } from '@kubestep/workflow';
 import type { Definition, StepOutline } from './definition.ts';
@@ -145,7 +145,7 @@ export interface Instance extends Asker {
   cleanedUp?: true | undefined;
   /** Its `cleanup` failed in an earlier try. */
   cleanupOwed?: true | undefined;
-  /** The undone step that it ran on, while it is out of the list and so has not been decided. */
+  /** The undone step that it ran on in an earlier try. It is noted while its item is not listed, in case that returns. */
   underminedBy?: string | undefined;
   /** It runs even if its `once` record says that it has succeeded. */
   forced?: true | undefined;
@@ -237,7 +237,7 @@ export interface RunTally {
   /** Lost steps, and gates that were not passed. */
   undoBlockers: Set<Instance | StepState>;
   /** By key: attempts that went wrong, and whose work is still being stopped or tidied away. */
-  troubled: Map<string, Instance>;
+  untidyFailures: Map<string, Instance>;
   /** Ended attempts that no one has begun to tidy. */
   toTidy: string[];
   askers: Set<Instance | StepState>;

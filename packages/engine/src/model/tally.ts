@@ -1,7 +1,7 @@
 // Counts are kept up to date change by change, and each change notes the nodes that it bears on. So a decision about
 // 10,000 items does not have to look at each.
 import type { StepOutline } from './definition.ts';
-import { cleanupIsDue, failsItsBlock, givesUp, isThrough } from './outcome.ts';
+import { cleanupIsDue, failsItsBlock, isThrough, startsNoMoreItems } from './outcome.ts';
 import type { Block, Instance, RunState, StepState } from './state.ts';
 import {
   at,
@@ -77,12 +77,12 @@ function countStep(step: StepState, sign: Sign): void {
 export function updateStep(step: StepState, change: () => void): void {
   const { block } = step;
   const { changed } = block.run.tally;
-  const [status, gaveUp, wasFailing] = [step.status, givesUp(step), block.tally.failing > 0];
+  const [status, gaveUp, wasFailing] = [step.status, startsNoMoreItems(step), block.tally.failing > 0];
   countStep(step, -1);
   change();
   countStep(step, 1);
   changed.add(step);
-  if (!gaveUp && givesUp(step)) for (const instance of step.tally.underWay) changed.add(instance);
+  if (!gaveUp && startsNoMoreItems(step)) for (const instance of step.tally.underWay) changed.add(instance);
   if (wasFailing !== block.tally.failing > 0) touchAll(block);
   if (status === step.status) return;
   changed.add(block);
@@ -128,7 +128,8 @@ export function recount(run: RunState): RunState {
         countInstance(instance, 1);
         if (instance.block) visit(instance.block);
         for (const task of phases.map((phase) => instance[phase])) {
-          if (task.status === 'running' && task.launch.stopping) run.tally.troubled.set(task.launch.key, instance);
+          if (task.status === 'running' && task.launch.stopping)
+            run.tally.untidyFailures.set(task.launch.key, instance);
         }
       }
       countStep(step, 1);
@@ -136,7 +137,7 @@ export function recount(run: RunState): RunState {
   };
   visit(run.root);
   for (const [key, { outcome, instance }] of run.untidy)
-    if (outcome !== 'succeeded') run.tally.troubled.set(key, instance);
+    if (outcome !== 'succeeded') run.tally.untidyFailures.set(key, instance);
   return run;
 }
 

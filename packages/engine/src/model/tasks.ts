@@ -69,7 +69,7 @@ export function applyToTask(run: RunState, change: TaskChange): void {
       break;
     case 'stopping':
       setLaunch({ stopping: change.reason });
-      if (task.status === 'running') run.tally.troubled.set(task.launch.key, instance);
+      if (task.status === 'running') run.tally.untidyFailures.set(task.launch.key, instance);
       break;
     case 'attempt-withdrawn':
       endAttempt(node, 'cancelled');
@@ -101,14 +101,14 @@ export function applyToTask(run: RunState, change: TaskChange): void {
     case 'task-ended': {
       const { outcome, once = instance.once, namespace = instance.namespace } = change;
       const { undoEvenIfFailed, repeats, group } = instance.step.outline;
-      const isSpoilt = 'completed' in outcome && outcome.completed;
+      const hasBadOutputs = 'completed' in outcome && outcome.completed;
       const mayHaveActed =
         undoEvenIfFailed && outcome.status !== 'lost' && outcome.status !== 'skipped' && startedAt !== undefined;
-      const tookEffect = !group && (outcome.status === 'succeeded' || (isSpoilt && !repeats) || mayHaveActed);
+      const tookEffect = !group && (outcome.status === 'succeeded' || (hasBadOutputs && !repeats) || mayHaveActed);
       if (outcome.status !== 'skipped') endAttempt(node, outcome.status);
       set(
         { ...outcome, attempts, startedAt, finishedAt: change.at, seq },
-        { once, namespace, ...(tookEffect && effectMarks(instance)), ...(!isSpoilt && cursorMarks(instance)) },
+        { once, namespace, ...(tookEffect && effectMarks(instance)), ...(!hasBadOutputs && cursorMarks(instance)) },
       );
     }
   }
@@ -156,6 +156,6 @@ function endAttempt(node: TaskNode, outcome: EndedAttempt['outcome'], discard = 
   const { launch, attempts: number } = task;
   untidy.set(launch.key, { ...node, launch, number, outcome, round: roundOf(node), discard: discard || undefined });
   tally.toTidy.push(launch.key);
-  if (outcome === 'succeeded') tally.troubled.delete(launch.key);
-  else tally.troubled.set(launch.key, node.instance);
+  if (outcome === 'succeeded') tally.untidyFailures.delete(launch.key);
+  else tally.untidyFailures.set(launch.key, node.instance);
 }

@@ -29,7 +29,7 @@ export function at<T>(list: readonly T[], position: number): T {
 export const emptyRunTally = (): RunTally => ({
   changed: new Set(),
   undoBlockers: new Set(),
-  troubled: new Map(),
+  untidyFailures: new Map(),
   toTidy: [],
   askers: new Set(),
   instances: 0,

@@ -3,7 +3,7 @@ import { isInFinally } from './outcome.ts';
 import type { Block, RunState, StepState } from './state.ts';
 import { blocksAround } from './tree.ts';
 
-/** A pause never keeps a maintenance window open. */
+/** A pause waits until each due cleanup has run. Otherwise an app that a step has scaled down would stay down. */
 function pauseHoldsIn(block: Block): boolean {
   return (
     block.run.paused !== undefined &&

@@ -24,7 +24,7 @@ export class OnceWriter {
   #undermined = new Map<Instance, string>();
   /** What an undo that is due will undermine. */
   readonly #threatened = new Set<Instance>();
-  readonly #warned = new WeakMap<Block, Promise<void>>();
+  readonly #marked = new WeakMap<Block, Promise<void>>();
 
   constructor(records: OnceRecords, journal: Journal) {
     this.records = records;
@@ -58,15 +58,15 @@ export class OnceWriter {
     });
   }
 
-  /** No gate may open on a result while what it stands on is being undone. */
+  /** While a step is being undone, `status --step` must not report success for it, or for a step that needed it. */
   async beforeUndo(instance: Instance, block: Block): Promise<void> {
-    if (!this.#warned.has(block)) this.#warned.set(block, this.#warnOfUndoing(block));
-    await this.#warned.get(block);
+    if (!this.#marked.has(block)) this.#marked.set(block, this.#markDependentsRunning(block));
+    await this.#marked.get(block);
     await this.sync(instance);
     if (instance.once !== undefined) await this.#writeSummary(instance.step, () => 'running');
   }
 
-  async #warnOfUndoing(block: Block): Promise<void> {
+  async #markDependentsRunning(block: Block): Promise<void> {
     const threatened = [...underminedIn(block, new Set(undosLeftIn(block))).keys()].filter(
       ({ once }) => once !== undefined,
     );

@@ -13,7 +13,7 @@ const quietAfterExit = 15;
 const statusLag = 2000;
 const readLimit = 9000;
 const triesAfterExit = 4;
-const triesBeforeYielding = 3;
+const triesUntilUnreachable = 3;
 
 interface FollowerOptions extends Omit<ReaderOptions, 'idleTimeoutMs'> {
   drainLimit: number;
@@ -38,7 +38,7 @@ export class Follower {
   #done = false;
   /** Its node may be gone, which must not hold back the logs of other pods. */
   #unreachable = false;
-  /** Those of its own pod that wait for it, and so cannot find that out for themselves. */
+  /** Followers of the same pod that wait for this one. They read nothing yet, so it tells them if the node is unreachable. */
   readonly #samePod: Follower[] = [];
   readonly #waiting: (() => void)[] = [];
 
@@ -59,7 +59,7 @@ export class Follower {
     const { restartCount, state } = this.status;
     this.status = status;
     if (restartCount === status.restartCount && !state?.running === !status.state?.running) return;
-    this.#reader.reconsider();
+    this.#reader.resetIdleTimer();
     this.#wake?.();
   }
 
@@ -69,7 +69,7 @@ export class Follower {
     this.#drainStart = performance.now();
     // A sidecar may never go quiet.
     if (this.#following && phase === 'draining' && this.status.state?.running) this.#reader.interrupt();
-    this.#reader.reconsider();
+    this.#reader.resetIdleTimer();
     this.#wake?.();
   }
 
@@ -82,17 +82,17 @@ export class Follower {
     }
   }
 
-  #yield(): void {
+  #markUnreachable(): void {
     this.#unreachable = true;
-    for (const later of this.#samePod.splice(0)) later.#yield();
-    this.#announce();
+    for (const later of this.#samePod.splice(0)) later.#markUnreachable();
+    this.#wakeWaiters();
   }
 
   /** Starts once the `earlier` logs are read. It never rejects. */
   async run(earlier: readonly Follower[]): Promise<void> {
     const { signal, warn } = this.#options;
     for (const other of earlier.filter((one) => one.#options.path === this.#options.path)) {
-      if (other.#unreachable) this.#yield();
+      if (other.#unreachable) this.#markUnreachable();
       else other.#samePod.push(this);
     }
     for (const other of earlier) {
@@ -107,7 +107,7 @@ export class Follower {
     }
     if (!signal.aborted) this.#reader.flush();
     this.#done = true;
-    this.#announce();
+    this.#wakeWaiters();
   }
 
   async #follow(): Promise<void> {
@@ -174,7 +174,7 @@ export class Follower {
         if (signal.aborted || (isForbidden(error) && !isTransient(error))) throw error;
         if (isNotFound(error)) break;
         if (error instanceof ApiError && error.status === 0) connectionOf(cluster).sockets.dropIdle();
-        if (tries >= triesBeforeYielding - 1 || (error as ApiError).reason === 'Silent') this.#yield();
+        if (tries >= triesUntilUnreachable - 1 || (error as ApiError).reason === 'Silent') this.#markUnreachable();
         const isHopeless = !isTransient(error) && tries >= triesAfterExit - 1;
         if (isHopeless || (this.#phase !== 'live' && left() < 100)) {
           warn(error);
@@ -184,10 +184,10 @@ export class Follower {
       }
     }
     this.#readThrough = run;
-    this.#announce();
+    this.#wakeWaiters();
   }
 
-  #announce(): void {
+  #wakeWaiters(): void {
     for (const resolve of this.#waiting.splice(0)) resolve();
   }
 

@@ -49,7 +49,7 @@ export class LogReader {
   }
 
   /** Makes the read in progress ask its `idleTimeoutMs` again. */
-  reconsider(): void {
+  resetIdleTimer(): void {
     for (const rearm of this.#rearms) rearm();
   }
 

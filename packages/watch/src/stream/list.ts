@@ -47,7 +47,7 @@ async function readPage(cluster: Cluster, scope: Scope, query: object, options: 
   const { body } = await request<Page | null>(cluster, { ...call, ...options }).catch((error: unknown) => {
     throw error instanceof ApiError && error.status === 400 ? new KubestepError('invalid', error.message) : error;
   });
-  // Reading a portal's page as an empty list would event every object as deleted.
+  // Reading a portal's page as an empty list would report every object as deleted.
   if (body?.items === undefined || !body.metadata) {
     throw new KubestepError('cluster', `${cluster.server} did not answer ${path} with a Kubernetes list`);
   }

@@ -69,7 +69,7 @@ const healthyMs = 900;
 const idleWatchesPerCheck = 5;
 
 /** The whole policy of list-then-watch. It is pure: reflector.ts makes the requests and keeps the time. */
-export function step(state: ReflectorState, input: ReflectorInput): Transition {
+export function nextState(state: ReflectorState, input: ReflectorInput): Transition {
   switch (input.type) {
     case 'put':
     case 'removed':

@@ -2,7 +2,7 @@ import { NEVER, of, switchMap, timer } from 'rxjs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connectionError, silenceError, statusError } from '../connection/api-error.ts';
 import { reflect } from './reflector.ts';
-import { step } from './reflector-state.ts';
+import { nextState } from './reflector-state.ts';
 
 const answer = (code, more) => statusError({ verb: 'watch', resource: 'jobs' }, { code, ...more });
 const cut = connectionError('server', { code: 'ECONNRESET' }, true, true);
@@ -37,7 +37,7 @@ test.for([
   ['an outage may hide a restore', checking, { type: 'retrying', cause: cut }, { mayBeRestored: true }, 'interrupted'],
   ['which a list rules out after one watch', { ...watching, mayBeRestored: true }, closed({ version: '9' }), { phase: 'listing' }],
 ])('%s', ([, before, input, after, event]) => {
-  const transition = step(before, input);
+  const transition = nextState(before, input);
   expect(transition.state).toMatchObject(after);
   expect(transition.event?.type).toBe(event);
 });

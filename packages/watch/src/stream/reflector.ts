@@ -5,10 +5,10 @@ import { fromAbortable } from './from-abortable.ts';
 import { currentVersion, list, type Scope } from './list.ts';
 import {
   initialState,
+  nextState,
   type ReflectorEvent,
   type ReflectorInput,
   type ReflectorState,
-  step,
 } from './reflector-state.ts';
 import { watchOnce } from './watch-request.ts';
 
@@ -33,7 +33,7 @@ export function reflect(server: ListWatcher): Observable<ReflectorEvent> {
     return defer(() => requestFor(state, server)).pipe(
       repeat(),
       map((input) => {
-        const transition = step(state, input);
+        const transition = nextState(state, input);
         state = transition.state;
         return transition.event;
       }),

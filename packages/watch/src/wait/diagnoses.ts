@@ -10,7 +10,7 @@ const diagnosers: readonly Diagnoser[] = [jobDiagnoser, rolloutDiagnoser];
 
 const diagnoserFor = (object: KubeObject): Diagnoser | undefined => diagnosers.find((one) => one.handles(object));
 
-interface Diagnosis {
+interface DiagnoserState {
   /** Undefined once the object is no longer pending. Its last view stays, to explain a failure. */
   following: { updates: BehaviorSubject<KubeObject>; stop: Subject<void> } | undefined;
   view?: unknown;
@@ -20,7 +20,7 @@ interface Diagnosis {
 export class Diagnoses {
   readonly #started = new Subject<Observable<SideEvent>>();
   readonly events: Observable<SideEvent> = this.#started.pipe(mergeAll());
-  readonly #byUid = new Map<string, Diagnosis>();
+  readonly #byUid = new Map<string, DiagnoserState>();
   readonly #cluster: Cluster;
   readonly #startTimeout: number | undefined;
 
@@ -46,7 +46,7 @@ export class Diagnoses {
 
   #start(diagnoser: Diagnoser, object: KubeObject): void {
     const following = { updates: new BehaviorSubject(object), stop: new Subject<void>() };
-    const diagnosis: Diagnosis = { following };
+    const diagnosis: DiagnoserState = { following };
     this.#byUid.set(object.metadata.uid, diagnosis);
     this.#started.next(
       diagnoser.follow(this.#cluster, object, following.updates, this.#startTimeout).pipe(

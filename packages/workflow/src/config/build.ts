@@ -31,7 +31,7 @@ export interface FileUse {
   text(inner: ConfigPath): boolean;
 }
 
-/** Which results to take as unknown, for a step that these values may never allowed. */
+/** Which results to take as unknown, for a step that these values may never reach. */
 export type UnknownValuePolicy = 'none' | 'all-but-files' | 'all';
 
 export async function buildConfig(

@@ -7,8 +7,9 @@ import { environment } from './cel.ts';
 import { findReferences, type Reference } from './references.ts';
 
 export interface Expression {
-  /** As typed, and as CEL is given it. */
+  /** As typed. */
   text: string;
+  /** As CEL is given it, with the `aliases` in place. */
   cel: string;
   program: ParseResult;
   /** The CEL type, which is `dyn` if only the run can tell. */

@@ -92,9 +92,9 @@ export function createReporter(flags: ReportFlags, { hints, inputs, host = proce
       admitDropped();
       view.close();
       const record = recordOf(model, error);
-      const waysOn = hints?.(record) ?? [];
-      const problems = files.write({ record, hints: waysOn, inputs: inputs?.() });
-      const lines = waysOn.map(hintLine);
+      const nextSteps = hints?.(record) ?? [];
+      const problems = files.write({ record, hints: nextSteps, inputs: inputs?.() });
+      const lines = nextSteps.map(hintLine);
       if (model.run && !json) prose.writeLines(['', ...summaryLines(record, lines, theme)]);
       else if (model.run && record.status !== 'succeeded') prose.writeLines(conclusionLines(record, lines, theme));
       if (onGitHub) prose.writeLines(annotations(record, env));

@@ -35,7 +35,7 @@ export function htmlReport({ record, hints, inputs, logs, rounds, remarks = [] }
     ...valueRows(inputs?.params ?? {}),
     ...(inputs?.secretParams ?? []).map((name) => [name, html`<small>secret</small>`] as const),
   ];
-  const waysOn = hints.map(
+  const nextSteps = hints.map(
     ({ text, command }) => html`<p>${text}</p>${command && html`<pre class="command">${command}</pre>`}`,
   );
   return html`<!doctype html>
@@ -51,7 +51,7 @@ export function htmlReport({ record, hints, inputs, logs, rounds, remarks = [] }
 ${header(record, inputs)}
 <main>
 ${section('Waiting for', list(waitingLines(waitingOf(record))))}
-${section('The way on', waysOn.length > 0 && waysOn)}
+${section('The way on', nextSteps.length > 0 && nextSteps)}
 ${section('What went wrong', problems(record, tree))}
 ${section('Params', definitions(params))}
 ${section('Undo and cleanup', list(aftermathOf(tree, result)))}

@@ -1,18 +1,12 @@
-// What a person can tell a run that is under way: an answer, a pause, and the end of a pause.
 import { didYouMean, KubestepError } from '@kubestep/base';
-import type { Answer, Command, Workflow } from '@kubestep/workflow';
+import type { Answer, Workflow } from '@kubestep/workflow';
 import { newToken } from '../execution/ask.ts';
 import { now, refusalError, type Session } from '../execution/session.ts';
-import { storedRunCommand } from '../model/advice.ts';
 import { partsOf, pathMatches, pathOf } from '../model/paths.ts';
 import type { Instance, RunState, StepState } from '../model/state.ts';
 import { stepsIn } from '../model/tree.ts';
-import { readHistory } from '../storage/history.ts';
-import { userAndHost } from '../storage/holder.ts';
-import { inParallel } from '../storage/records.ts';
-import { editRequests, fenceRunner, type StoredAnswer, storeAnswer } from '../storage/requests.ts';
-import { readRunState } from '../storage/run-reader.ts';
-import { runnerOf } from './stored-runs.ts';
+import { type StoredAnswer, storeAnswer } from '../storage/requests.ts';
+import { callerOf, openRuns, type Receipt, receiptOf } from './open-runs.ts';
 import { type StoredRunOptions, sessionOf, targetOf } from './target.ts';
 
 const longestNote = 1000;
@@ -38,14 +32,6 @@ export interface AnswerOptions {
   askedAt?: string | undefined;
 }
 
-/** A request that was stored for a run. */
-export interface Receipt {
-  /** The run's id. */
-  id: string;
-  /** Set if the run has no runner: the command that carries it on. */
-  carryOn?: Command | undefined;
-}
-
 export interface AnswerReceipt extends Receipt {
   answer: Answer;
   questions: { path: string; text: string }[];
@@ -68,77 +54,6 @@ export async function approveRun(
 ): Promise<AnswerReceipt> {
   const target = await targetOf(workflow, options);
   return answerQuestions(sessionOf(target), target.name, options);
-}
-
-/**
- * From now on no step, item or round starts, as after `kubestep pause`. It rejects with code `failed` if no run is
- * under way.
- *
- * @example
- * ```ts
- * import { connect, kubernetes, pauseRun } from 'kubestep';
- *
- * await pauseRun('orders', { plugins: [kubernetes(connect())] });
- * ```
- */
-export async function pauseRun(workflow: Workflow | string, options: StoredRunOptions): Promise<Receipt[]> {
-  const target = await targetOf(workflow, options);
-  return setPaused(sessionOf(target), target.name, options.runId, true);
-}
-
-/**
- * Ends a pause. It rejects with code `failed` if no run is under way.
- *
- * @example
- * ```ts
- * import { connect, kubernetes, resumeRun } from 'kubestep';
- *
- * const [run] = await resumeRun('orders', { plugins: [kubernetes(connect())] });
- * if (run?.carryOn) console.log('It is parked. Start it again to carry it on.');
- * ```
- */
-export async function resumeRun(workflow: Workflow | string, options: StoredRunOptions): Promise<Receipt[]> {
-  const target = await targetOf(workflow, options);
-  return setPaused(sessionOf(target), target.name, options.runId, false);
-}
-
-async function openRuns({ records }: Session, workflow: string, runId: string | undefined): Promise<RunState[]> {
-  const entries = (await readHistory(records, workflow)).filter(({ id, result }) => !result && (runId ?? id) === id);
-  const runs = (await inParallel(entries, ({ id }) => readRunState(records, workflow, id))).filter(
-    (run) => run && !run.result,
-  );
-  if (runs.length > 0) return runs as RunState[];
-  throw new KubestepError(
-    'failed',
-    `"${workflow}" has no run ${runId === undefined ? '' : `${runId} `}under way in ${records.store.namespace}`,
-  );
-}
-
-async function callerOf({ records }: Session): Promise<string> {
-  return (await records.call(async (signal) => records.store.whoAmI?.(signal))) ?? userAndHost();
-}
-
-async function receiptOf({ records }: Session, run: RunState): Promise<Receipt> {
-  return { id: run.id, ...(!(await runnerOf(records, run)) && { carryOn: storedRunCommand(run) }) };
-}
-
-export async function setPaused(
-  session: Session,
-  workflow: string,
-  runId: string | undefined,
-  isPaused: boolean,
-): Promise<Receipt[]> {
-  const [runs, by] = await Promise.all([openRuns(session, workflow, runId), callerOf(session)]);
-  const old = isPaused && runs.find(({ env }) => env === undefined);
-  if (old) throw new KubestepError('failed', `run ${old.id} was started by kubestep 0.1, which cannot pause`);
-  return inParallel(runs, async (run) => {
-    await editRequests(session.records, run, (requests) => ({
-      ...requests,
-      pausedBy: isPaused ? (requests.pausedBy ?? by) : undefined,
-    }));
-    if (isPaused) await fenceRunner(session.records, run);
-    return receiptOf(session, run);
-  });
 }
 
 function isNamed(typed: string, asker: Instance | StepState): boolean {

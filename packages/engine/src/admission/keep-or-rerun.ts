@@ -23,10 +23,10 @@ export const isToRun = ({ action }: Fate): boolean => action !== 'keep' && actio
 /** All that bears on the fate of one instance. */
 export interface Evidence {
   step: ActionStep;
-  /** `done` is a success. `spoilt` ran to its end with bad outputs. `rounds` has a cursor, and has not ended. */
-  result: 'none' | 'tried' | 'done' | 'spoilt' | 'rounds' | 'skipped';
+  /** `done` is a success. `bad-outputs` ran to its end. `rounds` has a cursor, and has not ended. */
+  result: 'none' | 'tried' | 'done' | 'bad-outputs' | 'rounds' | 'skipped';
   /** The round after its cursor ran, and gave bad outputs. */
-  hasSpoiltRound: boolean;
+  lastRoundHadBadOutputs: boolean;
   isResolved: boolean;
   isForgotten: boolean;
   isCleanedUp: boolean;
@@ -103,7 +103,7 @@ function withoutResult({ step, record, flags, recordCursorDiffers }: Evidence, r
     : { action: 'run', reason: `it goes on after ${position}` };
 }
 
-function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, hasSpoiltRound }: Evidence): Fate {
+function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, lastRoundHadBadOutputs }: Evidence): Fate {
   const goOn: Fate = { action: 'run', reason: 'it goes on after its last round', resumes: true };
   if (flags.keep) return goOn;
   if (underminedBy !== undefined) {
@@ -113,7 +113,7 @@ function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, hasSpoi
   const doubt =
     ownChange ??
     (step.once ? undefined : earlierChange) ??
-    (hasSpoiltRound && !step.idempotent ? 'its last round ran, but gave no usable outputs' : undefined);
+    (lastRoundHadBadOutputs && !step.idempotent ? 'its last round ran, but gave no usable outputs' : undefined);
   return doubt === undefined
     ? goOn
     : { action: 'doubt', reason: `some of its rounds have run, and ${doubt}`, differs: true };
@@ -121,9 +121,9 @@ function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, hasSpoi
 
 function ofResult(evidence: Evidence): Fate {
   const { step, flags, key, underminedBy, ownChange, earlierChange, isNeeded } = evidence;
-  const isSpoilt = evidence.result === 'spoilt';
-  const spoilt = isSpoilt ? 'it ran to its end, but its outputs were bad, so it has none' : undefined;
-  if (flags.keep) return { action: 'keep', reason: '--keep names it', warning: spoilt };
+  const hasBadOutputs = evidence.result === 'bad-outputs';
+  const warning = hasBadOutputs ? 'it ran to its end, but its outputs were bad, so it has none' : undefined;
+  if (flags.keep) return { action: 'keep', reason: '--keep names it', warning };
   const change = ownChange ?? earlierChange;
   const differs = change !== undefined;
   const again = (reason: string): Fate => ({
@@ -142,12 +142,12 @@ function ofResult(evidence: Evidence): Fate {
     return { ...again(reason), commonReason };
   }
   if (isReversed) return again(`${reversed}, but "once" would skip it`);
-  if (isSpoilt && evidence.outputsAreRead) return again('its outputs were bad, and another step reads them');
+  if (hasBadOutputs && evidence.outputsAreRead) return again('its outputs were bad, and another step reads them');
   if (key !== undefined)
     return {
       action: 'keep',
       reason: 'its "once" key is the same',
-      warning: spoilt ?? (change && `it is kept, as "once" says, though ${change}`),
+      warning: warning ?? (change && `it is kept, as "once" says, though ${change}`),
     };
-  return change === undefined ? { action: 'keep', reason: 'it succeeded', warning: spoilt } : again(change);
+  return change === undefined ? { action: 'keep', reason: 'it succeeded', warning } : again(change);
 }

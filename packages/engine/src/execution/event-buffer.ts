@@ -7,7 +7,7 @@ interface Hold {
   released: Promise<void>;
 }
 
-export class EventGate {
+export class EventBuffer {
   readonly #emit: (event: RunEvent) => void;
   #hold: Hold | undefined;
 
@@ -21,7 +21,7 @@ export class EventGate {
     else this.#hold.events.push(event);
   };
 
-  /** Lets only the output of this step through, until the result is called. Undefined if another step holds the gate. */
+  /** Lets only the output of this step through, until the result is called. Undefined if another step holds events back. */
   hold(path: string): (() => void) | undefined {
     if (this.#hold) return undefined;
     const events: RunEvent[] = [];
@@ -37,7 +37,7 @@ export class EventGate {
     };
   }
 
-  /** A promise for as long as the gate is held, other than by the step at `path`. */
+  /** A promise for as long as events are held back, other than by the step at `path`. */
   released(path?: string): Promise<void> | undefined {
     return this.#hold?.path === path ? undefined : this.#hold?.released;
   }

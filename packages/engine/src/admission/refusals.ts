@@ -13,8 +13,8 @@ import { isNamedIn, itemText, outlinePathOf, parsePath, pathOf } from '../model/
 import type { RunState } from '../model/state.ts';
 import { hasEnded } from '../model/tree.ts';
 import type { InstanceAssessment, StepAssessment } from './assessment-result.ts';
-import { isToRun } from './fate.ts';
 import type { Refusal, RunRequest } from './input.ts';
+import { isToRun } from './keep-or-rerun.ts';
 
 const mostShown = 20;
 

@@ -1,0 +1,39 @@
+// What an answer and a pause share: the runs that they are for, who asks, and the receipt.
+import { KubestepError } from '@kubestep/base';
+import type { Command } from '@kubestep/workflow';
+import type { Session } from '../execution/session.ts';
+import { storedRunCommand } from '../model/advice.ts';
+import type { RunState } from '../model/state.ts';
+import { readHistory } from '../storage/history.ts';
+import { userAndHost } from '../storage/holder.ts';
+import { inParallel } from '../storage/records.ts';
+import { readRunState } from '../storage/run-reader.ts';
+import { runnerOf } from './stored-runs.ts';
+
+/** A request that was stored for a run. */
+export interface Receipt {
+  /** The run's id. */
+  id: string;
+  /** Set if the run has no runner: the command that carries it on. */
+  carryOn?: Command | undefined;
+}
+
+export async function openRuns({ records }: Session, workflow: string, runId: string | undefined): Promise<RunState[]> {
+  const entries = (await readHistory(records, workflow)).filter(({ id, result }) => !result && (runId ?? id) === id);
+  const runs = (await inParallel(entries, ({ id }) => readRunState(records, workflow, id))).filter(
+    (run) => run && !run.result,
+  );
+  if (runs.length > 0) return runs as RunState[];
+  throw new KubestepError(
+    'failed',
+    `"${workflow}" has no run ${runId === undefined ? '' : `${runId} `}under way in ${records.store.namespace}`,
+  );
+}
+
+export async function callerOf({ records }: Session): Promise<string> {
+  return (await records.call(async (signal) => records.store.whoAmI?.(signal))) ?? userAndHost();
+}
+
+export async function receiptOf({ records }: Session, run: RunState): Promise<Receipt> {
+  return { id: run.id, ...(!(await runnerOf(records, run)) && { carryOn: storedRunCommand(run) }) };
+}
