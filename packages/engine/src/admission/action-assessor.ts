@@ -3,7 +3,7 @@ import { type OnceId, onceIdOf } from '../model/once.ts';
 import { isDone } from '../model/outcome.ts';
 import { isNamedIn, outlinePathOf } from '../model/paths.ts';
 import { inputsOf, namespaceFor, type Viewpoint } from '../model/scope.ts';
-import type { Instance, StepState } from '../model/state.ts';
+import type { EarlierChanges, Instance, StepState } from '../model/state.ts';
 import { blocksAround, hasEnded } from '../model/tree.ts';
 import { isUndone } from '../model/undo.ts';
 import {
@@ -96,8 +96,11 @@ export class ActionAssessor {
     const recordCursor = record !== 'unknown' && step.repeat && record?.cursor;
     const presentInputs = recordCursor ? tryToEvaluate(() => inputsOf(step, scope, namespace)) : undefined;
     const earlier = next.earlier.get(instance) as Instance | undefined;
+    const { runs, differsAt, read, itemRestarts } = hasRun ? this.changesBefore(instance, step, upstream) : {};
+    const rerun = instance.missed?.runs ? 'has run again' : 'runs again';
+    const readChange = read && `it reads the ${read.part} of step "${read.path}", which ${rerun}`;
     const fate = fateOf({
-      ...{ step, result, ownChange, record, itemRestarts: upstream.itemRestarts, earlierRuns: upstream.runs },
+      ...{ step, result, ownChange, readChange, record, itemRestarts: !!itemRestarts, earlierRuns: !!runs },
       lastRoundHadBadOutputs: 'completed' in task && task.completed === true,
       isResolved: hasEnded(task) && task.resolved === true,
       isForgotten: instance.forgotten === true || (instance.forced === true && task.status === 'pending'),
@@ -106,7 +109,8 @@ export class ActionAssessor {
         (instance.cleanup.status !== 'skipped' && (instance.cleanup.attempts > 0 || hasEnded(instance.cleanup))) ||
         instance.cleanupOwed === true,
       underminedBy: earlier && undermined.get(earlier),
-      earlierChange: hasRun ? this.#changeBefore(instance.step, step, upstream) : undefined,
+      earlierChange:
+        differsAt === undefined ? readChange : `it needs step "${differsAt}", which ${rerun} with other inputs`,
       isNeeded: this.#findings.needed.has(instance.step),
       outputsAreRead: result === 'bad-outputs' && this.#isRead(step.id, siblings),
       key: hasKey ? (key === undefined ? 'unknown' : isSameKey ? 'same' : 'changed') : undefined,
@@ -144,15 +148,23 @@ export class ActionAssessor {
       : change;
   }
 
-  #changeBefore(step: StepState, prepared: ActionStep, { differsAt }: Upstream): string | undefined {
-    if (differsAt !== undefined) return `it needs step "${differsAt}", which runs again with other inputs`;
+  /** Those of this try, and of the earlier ones that left the instance out. */
+  changesBefore({ step, missed }: Instance, prepared: ActionStep, upstream: Upstream): EarlierChanges {
+    return {
+      runs: upstream.runs || missed?.runs,
+      differsAt: upstream.differsAt ?? missed?.differsAt,
+      read: this.#changedRead(step, prepared) ?? missed?.read,
+      itemRestarts: upstream.itemRestarts || missed?.itemRestarts,
+    };
+  }
+
+  #changedRead(step: StepState, prepared: ActionStep): EarlierChanges['read'] {
     const blocks = blocksAround(step.block);
     for (const { up, id, outputs } of [prepared.body, prepared.namespace].flatMap((part) => part?.reads.steps ?? [])) {
       const read = blocks[up]?.steps.find(({ outline }) => outline.id === id);
       const hasFailed = read && (this.#input.next.earlier.get(read) as StepState | undefined)?.status === 'failed';
-      if (read && (outputs || hasFailed) && this.#findings.latest.get(read)?.outputsMayChange) {
-        return `it reads the ${outputs ? 'outputs' : 'status'} of step "${outlinePathOf(read)}", which runs again`;
-      }
+      if (read && (outputs || hasFailed) && this.#findings.latest.get(read)?.outputsMayChange)
+        return { path: outlinePathOf(read), part: outputs ? 'outputs' : 'status' };
     }
     return undefined;
   }

@@ -97,7 +97,7 @@ export function admit(input: AdmissionInput): Admission {
   const next: NextTry = before ? nextTry(before, definition, input.now) : { run: open(opening), earlier: new Map() };
   const scopes = new Scopes(new Secrets(workflow.secrets), stored.context);
   const undermined = before ? underminedIn(before.root) : new Map();
-  const { steps, unread, exceedsTaskLimit } = new Assessment({
+  const { steps, unread, missed, exceedsTaskLimit } = new Assessment({
     workflow,
     request,
     stored,
@@ -156,7 +156,7 @@ export function admit(input: AdmissionInput): Admission {
   if (admission.refusals.length > 0 || unread.length > 0) return admission;
   return {
     ...admission,
-    reopened: reopen({ before, next, steps, undermined, scopes, abandon: request.abandon === true }),
+    reopened: reopen({ before, next, steps, undermined, missed, scopes, abandon: request.abandon === true }),
   };
 }
 

@@ -5,7 +5,7 @@ import { type Computed, limits, type PreparedBlock, type PreparedStep } from '@k
 import type { OnceId } from '../model/once.ts';
 import { outlinePathOf } from '../model/paths.ts';
 import { namespaceFor, type Viewpoint } from '../model/scope.ts';
-import type { Block, Instance, StepState } from '../model/state.ts';
+import type { Block, EarlierChanges, Instance, StepState } from '../model/state.ts';
 import { carriedInstances } from '../model/step-start.ts';
 import { actionsIn, at, hasEnded, needsOf, newBlock, newInstance } from '../model/tree.ts';
 import { isUndone } from '../model/undo.ts';
@@ -24,6 +24,8 @@ export class Assessment {
   readonly steps: StepAssessment[];
   /** The `once` records that it had to do without. */
   readonly unread: OnceId[];
+  /** For the instances that this try leaves out, to be weighed by the try that has them again. */
+  readonly missed = new Map<Instance, EarlierChanges>();
   readonly #actions: ActionAssessor;
   readonly #input: AssessmentInput;
   readonly #needed = new Set<StepState>();
@@ -112,6 +114,8 @@ export class Assessment {
         ? this.#assessGroup(entry, prepared, upstream)
         : this.#actions.assess(entry, prepared, siblings, upstream),
     );
+    const present = new Set(entries.map(({ instance }) => instance));
+    for (const instance of step.instances) if (!present.has(instance)) this.#noteMissed(instance, prepared, upstream);
     const toRun = entries.filter(({ fate }) => isToRun(fate));
     const isFresh = prepared.type === 'action' && prepared.fresh;
     const givesOther = ({ instance, fate, inner }: InstanceAssessment): boolean =>
@@ -133,6 +137,16 @@ export class Assessment {
         (entries.some(givesOther) || listDiffers || (wanted === false && wasWanted && step.instances.length > 0)),
       differsAt: differing && (differing.inner?.find(({ differsAt }) => differsAt)?.differsAt ?? outlinePathOf(step)),
     };
+  }
+
+  #noteMissed(instance: Instance, prepared: PreparedStep, upstream: Upstream): void {
+    if (prepared.type === 'action') {
+      this.missed.set(instance, this.#actions.changesBefore(instance, prepared, upstream));
+      return;
+    }
+    const inner = upstreamInside(instance, upstream);
+    for (const { instances, position } of instance.block?.steps ?? [])
+      for (const one of instances) this.#noteMissed(one, at(prepared.steps, position), inner);
   }
 
   /** The instances that the step will have, with their places in the present list. */
@@ -174,11 +188,7 @@ export class Assessment {
     }));
     if (namespace || task.status === 'pending') instance.namespace = namespace ? namespace.value : unknownNamespace;
     const hasSucceeded = task.status === 'succeeded' || task.status === 'skipped';
-    const wasUndone = step.outline.forEach?.independent === true && actionsIn(instance.block).some(isUndone);
-    const inner = this.#assessBlock(instance.block, prepared, {
-      ...upstream,
-      itemRestarts: upstream.itemRestarts || wasUndone,
-    });
+    const inner = this.#assessBlock(instance.block, prepared, upstreamInside(instance, upstream));
     const fates = inner
       .filter((one) => !one.step.outline.finally)
       .flatMap(({ entries }) => entries.map(({ fate }) => fate));
@@ -190,6 +200,11 @@ export class Assessment {
       : { action: isSkipped ? 'skip' : isKnown ? 'run' : 'maybe', reason: '', differs };
     return { instance, isKnown, inner, fate };
   }
+}
+
+function upstreamInside({ step, block }: Instance, outer: Upstream): Upstream {
+  const wasUndone = step.outline.forEach?.independent === true && !!block && actionsIn(block).some(isUndone);
+  return { ...outer, itemRestarts: outer.itemRestarts || wasUndone };
 }
 
 /** The condition of a `finally` step is most often about `run.status`, which nothing tells ahead. */

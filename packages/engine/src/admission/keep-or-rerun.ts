@@ -38,6 +38,8 @@ export interface Evidence {
   ownChange: string | undefined;
   /** How a step before it puts it in doubt, if one does. */
   earlierChange: string | undefined;
+  /** The same, but only for a step whose result it reads. That changes its inputs, which `once` does not excuse. */
+  readChange: string | undefined;
   /** A step before it is to run. */
   earlierRuns: boolean;
   /** A step that needs it has to run. */
@@ -103,7 +105,15 @@ function withoutResult({ step, record, flags, recordCursorDiffers }: Evidence, r
     : { action: 'run', reason: `it goes on after ${position}` };
 }
 
-function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, lastRoundHadBadOutputs }: Evidence): Fate {
+function ofRounds({
+  step,
+  flags,
+  underminedBy,
+  ownChange,
+  earlierChange,
+  readChange,
+  lastRoundHadBadOutputs,
+}: Evidence): Fate {
   const goOn: Fate = { action: 'run', reason: 'it goes on after its last round', resumes: true };
   if (flags.keep) return goOn;
   if (underminedBy !== undefined) {
@@ -112,7 +122,7 @@ function ofRounds({ step, flags, underminedBy, ownChange, earlierChange, lastRou
   }
   const doubt =
     ownChange ??
-    (step.once ? undefined : earlierChange) ??
+    (step.once ? readChange : earlierChange) ??
     (lastRoundHadBadOutputs && !step.idempotent ? 'its last round ran, but gave no usable outputs' : undefined);
   return doubt === undefined
     ? goOn

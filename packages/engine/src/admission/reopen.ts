@@ -6,7 +6,7 @@ import type { NextTry } from '../model/next-try.ts';
 import { isDone } from '../model/outcome.ts';
 import { pathOf } from '../model/paths.ts';
 import type { Scopes } from '../model/scope.ts';
-import type { Block, Instance, RunState, StepState, Task } from '../model/state.ts';
+import type { Block, EarlierChanges, Instance, RunState, StepState, Task } from '../model/state.ts';
 import { recount } from '../model/tally.ts';
 import { actionsIn, hasEnded, pendingTask, wentWrong } from '../model/tree.ts';
 import { isUndone, pinsIn } from '../model/undo.ts';
@@ -17,11 +17,12 @@ export interface Reopening {
   next: NextTry;
   steps: readonly StepAssessment[];
   undermined: ReadonlyMap<Instance, string>;
+  missed: ReadonlyMap<Instance, EarlierChanges>;
   scopes: Scopes;
   abandon: boolean;
 }
 
-export function reopen({ before, next, steps, undermined, scopes, abandon }: Reopening): RunState {
+export function reopen({ before, next, steps, undermined, missed, scopes, abandon }: Reopening): RunState {
   const { run, earlier } = next;
   const assessed = allSteps(steps);
   const byStep = new Map(assessed.map((one) => [one.step, one]));
@@ -47,15 +48,22 @@ export function reopen({ before, next, steps, undermined, scopes, abandon }: Reo
         only.do.status === 'succeeded' &&
         !only.block;
       if (staysOver || keepsItsResult) delete results[pathOf(step)];
+      const keepsWaves = old !== undefined && isHeldAtGate(old, step);
       for (const instance of step.instances) {
+        const { wave } = instance;
         if (instance.block) resetGroup(instance, instance.block, staysOver);
         else if (!staysOver || !step.outline.finally) resetAction(instance, entries.get(instance));
+        if (keepsWaves && hasEnded(instance.do)) instance.wave = wave;
       }
     }
   };
 
   const resetGroup = (instance: Instance, block: Block, isInKept: boolean): void => {
-    const isKept = isInKept || entries.get(instance)?.fate.action === 'keep';
+    const fate = entries.get(instance)?.fate;
+    // One that is out of the list stays finished, so that its `finally` does not run again if it returns.
+    const isKept =
+      isInKept ||
+      (fate ? fate.action === 'keep' : instance.do.status === 'succeeded' && !actionsIn(block).some(isUndone));
     if (isKept)
       Object.assign(block, { wrapUp: { undo: false }, outputs: (earlier.get(block) as Block | undefined)?.outputs });
     resetBlock(block, isKept);
@@ -108,6 +116,7 @@ export function reopen({ before, next, steps, undermined, scopes, abandon }: Reo
         : (instance.pinned ??
           (pin && !pin.temporary ? pin.reason : before.through && 'the release had got through in an earlier try')),
       underminedBy: fate ? undefined : undermined.get(old),
+      missed: isKept || instance.cursor ? missed.get(instance) : undefined,
       forced: (fate?.forced && !isKept) || undefined,
       answers: isKept ? instance.answers : undefined,
       ...{ question: undefined, wave: undefined, progress: undefined, repeatDeadline: undefined, retired: undefined },
@@ -136,6 +145,17 @@ export function reopen({ before, next, steps, undermined, scopes, abandon }: Reo
   run.owesCleanups = actions.some(({ cleanupOwed }) => cleanupOwed) || undefined;
   run.through = (before.through && steps.every(({ step, runs }) => step.outline.finally || !runs)) || undefined;
   return recount(run);
+}
+
+/**
+ * Whether a step has reached a gate among its waves, in the last try or before, that no one has passed. Its kept items
+ * then still fill their waves. Otherwise each retry would start a further canary, whatever the answer was.
+ */
+function isHeldAtGate(old: StepState, { outline }: StepState): boolean {
+  const position = old.wave ?? 0;
+  const isAtGate = old.outline.forEach?.waves?.[position] === 'approve';
+  const wasHeld = old.instances.some(({ do: task, wave }) => hasEnded(task) && task.kept && wave !== undefined);
+  return (isAtGate || wasHeld) && outline.forEach?.waves?.includes('approve', position) === true;
 }
 
 /** Work that ended with bad outputs is done, and has no outputs. */

@@ -143,6 +143,21 @@ describe('undo', () => {
     );
   });
 
+  test('a once record blocks too if the undo comes before --rerun has got to its step', async () => {
+    const backfill = step('backfill', { outputs: { rows: 7 } }, { once: true });
+    const steps = [
+      up,
+      step('backup', {}, { fresh: true }),
+      backfill,
+      step('check', { lost: true }, { idempotent: true }),
+    ];
+    const { world, again } = await afterFailure({ steps });
+    world.broken.add('backup');
+    await again({ ...retry, rerun: ['backfill'] });
+    world.broken.clear();
+    expect([world.log.at(-1), (await again({})).error?.code]).toEqual(['end down', 'locked']);
+  });
+
   test('nothing that an irreversible step needs is undone, in that try or a later one', async () => {
     const steps = [
       up,

@@ -7,8 +7,9 @@ import { storedRunCommand } from '../model/advice.ts';
 import { unresolved } from '../model/debts.ts';
 import { pathOfOnce } from '../model/once.ts';
 import { itemText, nameOf, outlinePathOf, partsOf, pathMatches, pathOf, subjectOf } from '../model/paths.ts';
+import { resolutionOf } from '../model/resolution.ts';
 import type { RunState, TaskNode } from '../model/state.ts';
-import { findTasks, taskRef, wentWrong } from '../model/tree.ts';
+import { findTasks, wentWrong } from '../model/tree.ts';
 import { underminedIn } from '../model/undo.ts';
 import { type HistoryEntry, readHistory } from '../storage/history.ts';
 import { findOnce, onceFormat } from '../storage/once-records.ts';
@@ -61,7 +62,7 @@ export async function resolveStep(session: Session, workflow: string, resolution
         const journal = await held.claim(reader);
         const node = journal && pick(journal.state);
         if (!journal || !node) return undefined;
-        journal.record({ type: 'resolved', ref: taskRef(node), as: resolution.as, outputs: resolution.outputs });
+        journal.record(resolutionOf(node, resolution.as, resolution.outputs));
         await held.publish(journal);
         const { state } = journal;
         const advice = state.result
@@ -101,10 +102,8 @@ function resolvable(run: RunState, isLast: boolean, { cleanup }: Resolution): Ta
   if (cleanup) return findTasks(run.root, (task, phase) => phase === 'cleanup' && wentWrong(task));
   const undermined = underminedIn(run.root);
   const rest = findTasks(run.root, (task, phase, instance) => {
-    const isGate = instance.answers !== undefined || 'keepsWork' in task;
-    return (
-      phase === 'do' && !isGate && (task.status === 'lost' || (isLast && (wentWrong(task) || undermined.has(instance))))
-    );
+    if (phase !== 'do' || instance.step.outline.gate) return false;
+    return task.status === 'lost' || (isLast && (wentWrong(task) || undermined.has(instance)));
   });
   return [...unresolved(run), ...rest];
 }

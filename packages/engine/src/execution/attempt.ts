@@ -10,6 +10,7 @@ import { kindOf, taskOf, taskRef } from '../model/tree.ts';
 import { timedBlocksOf } from '../model/waiting.ts';
 import { conclude } from './conclude.ts';
 import type { DriverContext } from './driver-context.ts';
+import { isForced } from './once-check.ts';
 import { endingOf, failureOf, fieldOf, longestSilenceMs, outcomeOf, unlessSilent } from './plugin-calls.ts';
 import { notify, now } from './session.ts';
 import { type ContextOptions, type LastOutput, stepContext } from './step-context.ts';
@@ -53,9 +54,12 @@ export class Attempt {
 
   /** For an attempt that an earlier runner started. */
   async attach(): Promise<void> {
-    const { evaluator, session, secrets } = this.#driver;
+    const { evaluator, session, secrets, once } = this.#driver;
     const kind = this.#kind;
+    const { instance, phase } = this.#node;
     this.#wasOrphaned = true;
+    // That runner may have died before its claim, and only a record that the run has claimed gets its outcome.
+    if (phase === 'do' && !instance.forgotten) await once.claim(instance, isForced(instance));
     if (!kind) {
       const message = `no plugin at hand knows the step kind "${kindOf(this.#node)}", so its work cannot be followed`;
       return this.#conclude({ status: 'lost', error: { code: 'lost', message }, mayStillRun: true });

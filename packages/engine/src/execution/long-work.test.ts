@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { body, engineWorld, said, statuses, step } from '../../../../test/support/engine.ts';
-import { approveRun, listRuns, pauseRun, readRun, resolveStep, resumeRun } from '../index.ts';
+import { approveRun, cancelRun, listRuns, pauseRun, readRun, resolveStep, resumeRun } from '../index.ts';
 import { measure } from './progress.ts';
 
 const params = { tag: { default: 'v1' } };
@@ -51,6 +51,19 @@ describe('repeat', () => {
     expect(said(await world.run(edited, request))).toContain('its inputs have changed');
     await world.run(edited, { ...request, keep: ['fill'] });
     expect(world.news()).toEqual(['after 2', 'after 3']);
+  });
+
+  test('under once too, rounds are in doubt if a step whose outputs they read runs again', async () => {
+    const pick = step('pick', { outputs: { table: '${{ params.tag }}' } }, { idempotent: true });
+    const withRead = fill({ once: true }, { outputs: { n: '${{ round }}', table: '${{ steps.pick.outputs.table }}' } });
+    const request = { retryFailed: true, params: { tag: 'v2' } };
+    const [reads, onlyNeeds] = [withRead, fill({ once: true })].map((rounds) => ({ params, steps: [pick, rounds] }));
+    const world = await failedInRoundThree(reads);
+    expect(said(await world.run(reads, request))).toContain('it reads the outputs of step "pick", which runs again');
+    expect(world.news()).toEqual([]);
+    const other = await failedInRoundThree(onlyNeeds);
+    await other.run(onlyNeeds, request);
+    expect(other.news()).toEqual(['pick', 'after 2', 'after 3']);
   });
 
   test.for([true, false])('after an undo of what it needs, with idempotent: %s', async (idempotent) => {
@@ -217,6 +230,49 @@ describe('approve', () => {
     });
   });
 
+  test('resolve cannot pass a gate, even one that failed before it asked', async () => {
+    const world = engineWorld();
+    await world.run({ steps: [step('a'), { id: 'go', approve: 'Drop ${{ steps.a.outputs.absent }}?' }, step('drop')] });
+    await expect(resolveStep(world.session(), 'orders', { step: 'go', as: 'succeeded' })).rejects.toThrow(
+      'there is nothing to resolve',
+    );
+  });
+
+  describe.for([
+    ['a step', step('each', { name: '${{ item }}' })],
+    ['a group', { id: 'each', steps: [step('inner', { name: '${{ item }}' })] }],
+  ])('among the waves of %s', ([, each]) => {
+    const workflow = {
+      steps: [step('first', {}, { fresh: true }), { ...each, forEach: ['a', 'b', 'c'], waves: [1, 'approve'] }],
+    };
+    const retry = { ...parks, retryFailed: true };
+    const refusals = {
+      async rejection(world) {
+        await approveRun('orders', { ...targetOf(world), reject: true });
+        await world.run(workflow, parks);
+      },
+      cancel: (world) => cancelRun('orders', targetOf(world)),
+    };
+
+    test.for(Object.keys(refusals))(
+      'after a %s, no retry starts another item before it has asked again',
+      async (way) => {
+        const world = engineWorld();
+        const items = () => world.started().filter((name) => name !== 'first');
+        await world.run(workflow, parks);
+        for (const failsEarly of [false, true, false]) {
+          await refusals[way](world);
+          world.broken.add('first');
+          if (failsEarly) expect((await world.run(workflow, retry)).result.status).toBe('failed');
+          world.broken.clear();
+          expect([(await world.run(workflow, retry)).error?.code, items()]).toEqual(['waiting', ['a']]);
+        }
+        await approveRun('orders', targetOf(world));
+        expect([(await world.run(workflow, parks)).result.status, items()]).toEqual(['succeeded', ['a', 'b', 'c']]);
+      },
+    );
+  });
+
   test('no answer can be given ahead, and --keep cannot pass a gate', async () => {
     const world = engineWorld();
     const running = world.start(gated(step('a', { gate: 'a' })), parks);
@@ -300,6 +356,20 @@ describe('pause', () => {
     expect((await readRun(targetOf(world))).steps.map(({ status }) => status)).toEqual(['succeeded', 'pending']);
     await resumeRun('orders', targetOf(world));
     expect([(await running.done).result.status, world.started()]).toEqual(['succeeded', ['a', 'b']]);
+  });
+
+  test('--rerun does not end it', async () => {
+    const world = engineWorld();
+    const workflow = { steps: [step('a', { gate: 'a' }), step('b')] };
+    const running = world.start(workflow, parks);
+    await world.logged('start a');
+    await pauseRun('orders', targetOf(world));
+    world.open('a');
+    await running.done;
+    const request = { ...parks, rerun: ['a'] };
+    expect([(await world.run(workflow, request)).error?.code, world.news()]).toEqual(['waiting', ['a']]);
+    await resumeRun('orders', targetOf(world));
+    expect([(await world.run(workflow, request)).result.status, world.news()]).toEqual(['succeeded', ['a', 'b']]);
   });
 
   test('it does not take hold while a cleanup is pending, and ends with its run', async () => {

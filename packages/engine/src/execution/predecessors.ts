@@ -113,7 +113,8 @@ export class Predecessors {
             ref,
             outcome: { status: task.error.code === 'lost' ? 'lost' : 'failed', error: task.error },
           });
-        if (task.status === 'round-ended') journal.record({ type: 'round-continued', ref, nextAt: Date.now() });
+        if (task.status === 'round-ended')
+          journal.record({ type: 'round-continued', ref, nextAt: Date.now(), unjudged: true });
       }
       journal.record({
         type: 'finished',

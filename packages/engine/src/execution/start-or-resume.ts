@@ -13,6 +13,7 @@ import { runningTasks, taskOf } from '../model/tree.ts';
 import { inputOf } from '../storage/history.ts';
 import { Journal } from '../storage/journal.ts';
 import { isRunLock, type LockObservation } from '../storage/lock.ts';
+import { carryPause } from '../storage/requests.ts';
 import { RunReader } from '../storage/run-reader.ts';
 import { AdmissionReader } from './admission-reader.ts';
 import { drive } from './driver.ts';
@@ -172,6 +173,7 @@ class Runner {
     if (reopened) {
       // Its runner may have died before its `once` records told how it ended.
       await held.onceWriter(journal).syncAll();
+      await carryPause(records, journal.state, reopened);
       await journal.replace(reopened);
     } else if (accepts) {
       journal.record({

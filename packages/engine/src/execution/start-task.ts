@@ -29,12 +29,14 @@ export async function startTask(driver: Starter, node: TaskNode): Promise<void> 
   const { journal, leaving, once, lookahead } = driver;
   const { instance, phase } = node;
   if (mustWaitForTidying(node)) await driver.waitUntil(() => !mustWaitForTidying(node));
-  const isFirst = taskOf(node).status === 'pending';
   const ready = await (phase === 'do' ? prepareWork(driver, node) : prepareReversal(driver, node));
   const setUp =
     'resolved' in ready && phase === 'do' ? await lookahead.take(instance, ready.resolved, ready.namespace) : undefined;
   if (leaving.aborted || !mayStart(node, Date.now()) || mustWaitForTidying(node)) return;
-  if ('type' in ready) return journal.record(ready);
+  if ('type' in ready) {
+    journal.record(ready);
+    return ready.type === 'rounds-resumed' ? restoreRound(driver, node) : undefined;
+  }
 
   const { resolved, cursorInputs, ...facts } = ready;
   const ref = taskRef(node);
@@ -51,7 +53,8 @@ export async function startTask(driver: Starter, node: TaskNode): Promise<void> 
   await journal.flush();
   // That write has shown every request that was stored before it.
   const isHeldBack = phase === 'do' && taskOf(node).attempts === 1 && isPaused(instance.step);
-  const rival = phase === 'do' && isFirst && !isHeldBack ? await once.claim(instance, isForced(instance)) : undefined;
+  // Any attempt may be the first to get here, since a crash or a pause can come between a stored start and its claim.
+  const rival = phase === 'do' && !isHeldBack ? await once.claim(instance, isForced(instance)) : undefined;
   if (isHeldBack || rival) {
     lookahead.discard(setUp);
     return journal.record(
@@ -66,6 +69,17 @@ export async function startTask(driver: Starter, node: TaskNode): Promise<void> 
   const ended = attempt.run(resolved);
   if (phase === 'do') lookahead.prepareAfter(instance);
   return ended;
+}
+
+/** Has `until` evaluated for a round that ended with no runner, and does not run that round again. */
+async function restoreRound(driver: Starter, node: TaskNode): Promise<void> {
+  const { journal, once } = driver;
+  const { instance } = node;
+  await journal.flush();
+  const rival = await once.claim(instance, isForced(instance));
+  // A cancel or a failure elsewhere may have ended the step meanwhile.
+  if (instance.do.status !== 'between-rounds') return;
+  journal.record(rival ? ending(node, barredBy(driver, rival)) : { type: 'round-restored', ref: taskRef(node) });
 }
 
 function limitsOf(
@@ -122,15 +136,19 @@ async function prepareWork(driver: Starter, node: TaskNode): Promise<Change | Re
   }
   const earlier = isFirst ? await consultOnce(driver, instance, placed) : {};
   if ('type' in earlier) return earlier;
-  const ready = await orFailure(driver, node, async (): Promise<Ready> => {
+  const ready = await orFailure(driver, node, async (): Promise<Change | Ready> => {
     const scope = evaluator.scope({
       ...node,
       instance: { ...instance, cursor: earlier.cursor ? { ...earlier.cursor, seq: 0 } : instance.cursor },
     });
-    const resolved = await step.body.resolve(scope);
+    const isUnjudged = step.repeat && (earlier.cursor ?? instance.cursor)?.unjudged;
+    const resolved = isUnjudged ? undefined : await step.body.resolve(scope);
     const { all, withoutImage } = inputsOf(step, scope, placed.namespace);
     const repeatDeadline = step.repeat && (instance.repeatDeadline ?? Date.now() + step.repeat.timeout);
-    return { ...placed, ...earlier, resolved, inputs: all, repeatDeadline, cursorInputs: step.repeat && withoutImage };
+    const facts = { ...placed, ...earlier, inputs: all, repeatDeadline };
+    return resolved
+      ? { ...facts, resolved, cursorInputs: step.repeat && withoutImage }
+      : { type: 'rounds-resumed', ref: taskRef(node), ...facts };
   });
   return 'resolved' in ready && step.body.gate ? ask(driver, instance, ready, step.body.timeout) : ready;
 }

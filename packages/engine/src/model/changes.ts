@@ -72,7 +72,11 @@ export type Change =
   | { type: 'attempt-withdrawn'; ref: TaskRef }
   | { type: 'attempt-failed'; ref: TaskRef; error: Failure; retryAt: number; uncounted?: true | undefined }
   | { type: 'round-ended'; ref: TaskRef; outputs: Outputs }
-  | { type: 'round-continued'; ref: TaskRef; nextAt: number }
+  /** `unjudged`: another run takes this one's place, so its runner could not evaluate `until`. */
+  | { type: 'round-continued'; ref: TaskRef; nextAt: number; unjudged?: true | undefined }
+  /** A step begins from an unjudged cursor. Once it has claimed its `once` record, that round is restored. */
+  | ({ type: 'rounds-resumed'; ref: TaskRef } & StartFacts)
+  | { type: 'round-restored'; ref: TaskRef }
   | { type: 'task-ended'; ref: TaskRef; outcome: Outcome; once?: string | undefined; namespace?: string | undefined }
   | { type: 'released'; key: string }
   /** With no `index`, these three are about a gate among a step's waves. */
@@ -90,7 +94,13 @@ export type Change =
   /** A person lets the run go on, though something around it has changed. */
   | { type: 'accepted'; env: Record<string, string>; keep: string[] }
   | { type: 'forgotten'; ref: TaskRef }
-  | { type: 'resolved'; ref: TaskRef; as: 'succeeded' | 'failed'; outputs?: Outputs | undefined }
+  | {
+      type: 'resolved';
+      ref: TaskRef;
+      as: 'succeeded' | 'failed';
+      outputs?: Outputs | undefined;
+      dropsCursor?: true | undefined;
+    }
   | { type: 'finished'; result: Omit<Result, 'finishedAt'> };
 
 export type AskerRef = StepRef & { index?: number | undefined };

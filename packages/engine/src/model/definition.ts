@@ -39,6 +39,8 @@ export interface StepOutline {
   irreversible?: true | undefined;
   undoEvenIfFailed?: true | undefined;
   repeats?: true | undefined;
+  /** An `approve` step. Its kind does not tell, since a plugin may have taken that name. */
+  gate?: true | undefined;
   forEach?: LoopOutline | undefined;
   group?: { steps: StepOutline[]; timeout?: number | undefined; hasOutputs?: true | undefined } | undefined;
 }
@@ -100,6 +102,7 @@ function outlinesOf(steps: readonly PreparedStep[]): StepOutline[] {
       idempotent: step.idempotent || undefined,
       undoEvenIfFailed: step.undo?.evenIfFailed || undefined,
       repeats: step.repeat && true,
+      gate: step.body.gate || undefined,
     };
   });
 }

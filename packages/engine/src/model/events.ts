@@ -86,6 +86,7 @@ export function eventsOf(run: RunState, change: StoredChange): RunEvent[] {
     case 'wave-started':
       return waveStarted(stepAt(run, change), time);
     case 'group-opened':
+    case 'round-restored':
     case 'attempt-started':
       return [attemptStarted(nodeAt(run, change.ref), time)];
     case 'progressed':

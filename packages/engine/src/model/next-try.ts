@@ -3,7 +3,9 @@ import type { Definition, StepOutline } from './definition.ts';
 import { outputsOf } from './outcome.ts';
 import { pathOf } from './paths.ts';
 import type { Block, Instance, PastTry, RunState, StepState } from './state.ts';
-import { emptyRunTally, newBlock, stepsIn } from './tree.ts';
+import { hasLeftTheList } from './step-start.ts';
+import { latestCursor } from './tasks.ts';
+import { emptyRunTally, newBlock, pendingTask, stepsIn } from './tree.ts';
 
 export interface NextTry {
   /** Its instances are copies, with their tasks as they were. Its tallies are not counted. */
@@ -56,7 +58,8 @@ export function nextTry(before: RunState, { steps, ...facts }: Definition, now: 
   const carryInstance = (old: Instance, step: StepState): Instance => {
     const hasRun = old.started !== undefined || old.do.status !== 'pending';
     const ranIn = old.ranIn ?? (hasRun ? { try: before.try, index: old.index, namespace: old.namespace } : undefined);
-    const instance: Instance = { ...old, step, ranIn };
+    const task = hasLeftTheList(old.do) ? pendingTask : old.do;
+    const instance: Instance = { ...old, step, ranIn, do: task, cursor: latestCursor(old) };
     earlier.set(instance, old);
     if (old.block) instance.block = carryBlock(old.block, step.outline.group?.steps ?? [], instance);
     return instance;

@@ -1,10 +1,22 @@
-import type { ChangeOf } from './changes.ts';
+import type { Outputs } from '@kubestep/base';
+import type { Change, ChangeOf } from './changes.ts';
 import { cleanupsLeftIn, finallyStepsLeft, owedUndos } from './debts.ts';
 import { isInFinally, stepOutcome, unstoppedTasks, verdictOf } from './outcome.ts';
-import type { Block, Instance, Outcome, RunState, StepState } from './state.ts';
+import type { Block, Instance, Outcome, RunState, StepState, TaskNode } from './state.ts';
 import { recount, updateInstance, updateStep } from './tally.ts';
-import { blocksAround, findTasks, hasEnded, nodeAt, taskOf } from './tree.ts';
+import { blocksAround, findTasks, hasEnded, nodeAt, runOf, taskOf, taskRef } from './tree.ts';
 import { underminedIn } from './undo.ts';
+
+export function resolutionOf(node: TaskNode, as: 'succeeded' | 'failed', outputs: Outputs | undefined): Change {
+  const { instance, phase } = node;
+  // Finished rounds count, unless a step that they needed was undone. For a lost step, the person speaks of one round.
+  const dropsCursor =
+    phase === 'do' &&
+    as === 'failed' &&
+    instance.do.status !== 'lost' &&
+    underminedIn(runOf(instance).root).has(instance);
+  return { type: 'resolved', ref: taskRef(node), as, outputs, dropsCursor: dropsCursor || undefined };
+}
 
 /** A person says how a task ended. For an `undo`, they say whether the step's own work is still in place. */
 export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): void {
@@ -18,8 +30,6 @@ export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): vo
     ? { status: 'succeeded', outputs: { ...(phase === 'do' && known), ...change.outputs } }
     : { status: 'failed', error: { code: 'failed', message: 'marked as failed with kubestep resolve' } };
   const wasHeldBack = unstoppedTasks(run.root).length > 0;
-  // Finished rounds count, unless a step that they needed was undone. For a lost step, the person speaks of one round.
-  const startsAgain = phase === 'do' && !succeeded && task.status !== 'lost' && underminedIn(run.root).has(instance);
   updateInstance(instance, {
     [phase]: {
       ...outcome,
@@ -30,7 +40,7 @@ export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): vo
       resolved: true,
     },
     ...(phase === 'do' && { underminedBy: undefined, ...(succeeded && { effect: instance.effect ?? seq }) }),
-    ...(startsAgain && { cursor: undefined }),
+    ...(change.dropsCursor && { cursor: undefined }),
   });
   const blocks = blocksAround(instance.step.block);
   restate(instance);

@@ -147,12 +147,26 @@ export interface Instance extends Asker {
   cleanupOwed?: true | undefined;
   /** The undone step that it ran on in an earlier try. It is noted while its item is not listed, in case that returns. */
   underminedBy?: string | undefined;
+  /** What happened before it in the tries that left it out, as when its item was not listed. */
+  missed?: EarlierChanges | undefined;
   /** It runs even if its `once` record says that it has succeeded. */
   forced?: true | undefined;
   /** A person has removed its `once` record. */
   forgotten?: true | undefined;
   /** Its item left the list when the run was reopened. It stays for the `undo` and `cleanup` that it is owed. */
   retired?: true | undefined;
+}
+
+/** What the steps before an instance do in a retry, as far as that bears on its result. */
+export interface EarlierChanges {
+  /** A step that it needs runs again. */
+  runs?: true | undefined;
+  /** The path of one that does so with other inputs. */
+  differsAt?: string | undefined;
+  /** A step whose result it reads runs again. */
+  read?: { path: string; part: 'outputs' | 'status' } | undefined;
+  /** The independent item around it was undone. */
+  itemRestarts?: true | undefined;
 }
 
 export interface Cursor {
@@ -162,6 +176,8 @@ export interface Cursor {
   /** A hash of the step's inputs, without its image. */
   inputs: string;
   seq: number;
+  /** No runner with the file saw that round end, so `until` is still to be evaluated. It also reads `previous`. */
+  unjudged?: { previous: Outputs } | undefined;
 }
 
 export type Phase = 'do' | 'undo' | 'cleanup';

@@ -35,6 +35,9 @@ const leftTheList: Task = {
   seq: 0,
 };
 
+/** Such a task only stands in for a pending one. No task that was really skipped ended at time 0. */
+export const hasLeftTheList = (task: Task): boolean => task.status === 'skipped' && task.finishedAt === 0;
+
 export function applyEntering(step: StepState, { items, carried, onceKey, at: now }: ChangeOf<'step-entered'>): void {
   const earlier = step.instances;
   const stale = new Set(carried?.stale);

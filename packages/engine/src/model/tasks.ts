@@ -1,6 +1,6 @@
 // The changes that are about one task: its attempts, its rounds and its end.
-import type { ChangeOf } from './changes.ts';
-import type { AttemptRecord, EndedAttempt, Instance, RunState, Task, TaskNode } from './state.ts';
+import type { ChangeOf, StartFacts } from './changes.ts';
+import type { AttemptRecord, Cursor, EndedAttempt, Instance, RunState, Task, TaskNode } from './state.ts';
 import { touchAll, updateInstance } from './tally.ts';
 import { hasEnded, newBlock, nodeAt, pendingTask, runOf, taskOf } from './tree.ts';
 
@@ -14,6 +14,8 @@ type TaskChange = ChangeOf<
   | 'attempt-failed'
   | 'round-ended'
   | 'round-continued'
+  | 'rounds-resumed'
+  | 'round-restored'
   | 'task-ended'
 >;
 
@@ -95,9 +97,30 @@ export function applyToTask(run: RunState, change: TaskChange): void {
       for (const ended of run.untidy.values()) if (ended.instance === instance) ended.discard = true;
       set(
         { status: 'between-rounds', nextAt: change.nextAt, since: change.at, attempts: 0, startedAt },
-        cursorMarks(instance),
+        change.unjudged ? { cursor: latestCursor(instance) } : cursorMarks(instance),
       );
       break;
+    case 'rounds-resumed':
+      set(
+        {
+          status: 'between-rounds',
+          nextAt: change.at,
+          since: change.at,
+          attempts: 0,
+          startedAt: startedAt ?? change.at,
+        },
+        startMarks(instance, change),
+      );
+      break;
+    case 'round-restored': {
+      const { unjudged, round, outputs, inputs, seq: ranAt } = instance.cursor as Cursor;
+      const before = { round: round - 1, outputs: unjudged?.previous ?? {}, inputs, seq: ranAt };
+      set(
+        { status: 'round-ended', outputs, inputs, attempts: 1, startedAt },
+        { cursor: round > 1 ? before : undefined },
+      );
+      break;
+    }
     case 'task-ended': {
       const { outcome, once = instance.once, namespace = instance.namespace } = change;
       const { undoEvenIfFailed, repeats, group } = instance.step.outline;
@@ -114,7 +137,7 @@ export function applyToTask(run: RunState, change: TaskChange): void {
   }
 }
 
-function startMarks(instance: Instance, change: ChangeOf<'attempt-started'>): Partial<Instance> {
+function startMarks(instance: Instance, change: StartFacts): Partial<Instance> {
   const { seq } = runOf(instance);
   const { once, inputs = instance.inputs, namespace, repeatDeadline = instance.repeatDeadline } = change;
   // The cleanup that an earlier try owed has run. Doing the step again makes it due again.
@@ -142,6 +165,14 @@ function cursorMarks(instance: Instance): Partial<Instance> {
   return {
     cursor: { round: (cursor?.round ?? 0) + 1, outputs: task.outputs, inputs: task.inputs, seq: runOf(instance).seq },
   };
+}
+
+/** The cursor, with a round that has ended but that `until` has not seen. */
+export function latestCursor(instance: Instance): Cursor | undefined {
+  const { do: task, cursor: { round = 0, outputs: previous = {} } = {} } = instance;
+  if (task.status !== 'round-ended') return instance.cursor;
+  const { outputs, inputs } = task;
+  return { round: round + 1, outputs, inputs, seq: runOf(instance).seq, unjudged: { previous } };
 }
 
 export const losesCursor = ({ do: task, cursor }: Instance): boolean =>

@@ -144,8 +144,13 @@ export function underminedIn(top: Block, aboutToBe: ReadonlySet<Instance> = new 
           own = merged(own, { path: pathOf(step), from: instance.effect ?? 0, until });
         } else {
           const ranAt = isDone(instance) && hasEnded(instance.do) ? instance.do.seq : instance.cursor?.seq;
+          // Its `once` record still says that it has succeeded, though this try was to run it again.
+          const awaitsRerun =
+            instance.do.status === 'pending' && instance.once !== undefined && instance.effect !== undefined;
           const stoodOn =
-            under && ranAt !== undefined && under.from < ranAt && ranAt < under.until ? under.path : undefined;
+            under && (ranAt === undefined ? awaitsRerun : under.from < ranAt && ranAt < under.until)
+              ? under.path
+              : undefined;
           const path = instance.underminedBy ?? stoodOn;
           if (path !== undefined) found.set(instance, path);
         }

@@ -129,9 +129,13 @@ export class OnceWriter {
     const { id: run, uid: runUid, namespace } = this.#journal.state;
     const own = instance.undo.attempts > 0 ? namespaceOf({ instance, phase: 'undo' }) : instance.namespace;
     const id = onceIdOf(instance, instance.once, own === namespace ? undefined : own);
-    await this.#update(id, (record) =>
-      mayWrite(record) ? { ...id, ...this.#stateOf(instance), run, runUid } : undefined,
-    );
+    await this.#update(id, (record) => {
+      if (!mayWrite(record)) return undefined;
+      const state = this.#stateOf(instance);
+      // A step that is pending again has no outputs of its own, and `resolve` may yet say that the earlier ones hold.
+      const outputs = state.outputs ?? (state.underminedBy === undefined ? undefined : record?.outputs);
+      return { ...id, ...state, outputs, run, runUid };
+    });
   }
 
   async #writeSummary(

@@ -59,6 +59,12 @@ export async function editRequests(
   return edited;
 }
 
+/** A run that is reopened before it has ended, as by `--rerun`, stays paused. */
+export async function carryPause(records: Records, before: RunState, reopened: RunState): Promise<void> {
+  const { pausedBy } = before.result ? {} : await readRequests(records, before);
+  if (pausedBy !== undefined) await editRequests(records, reopened, (requests) => ({ ...requests, pausedBy }));
+}
+
 const lastOf = <T>(map: Record<string, T> | undefined, count: number): Record<string, T> | undefined =>
   map && Object.fromEntries(Object.entries(map).slice(-count));
 
