@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { engineWorld, said } from '../../../../test/support/engine.ts';
+
+const samples = JSON.parse(
+  readFileSync(new URL('../../../../test/fixtures/format-2/between-tries.json', import.meta.url), 'utf8'),
+);
+
+async function runOn({ workflow, records }, request) {
+  const world = engineWorld();
+  for (const { name, text } of records) await world.store.write(name, text, undefined);
+  return { ...(await world.run(workflow, request)), started: world.started() };
+}
+
+test('a stored round that until has not seen ends its step, with no further round', async () => {
+  const { result, started } = await runOn(samples.unjudged, { params: { tag: 'v3' } });
+  expect([result.status, result.steps[1].outputs, started]).toEqual(['succeeded', { n: 2 }, ['first v3', 'last']]);
+});
+
+test('a stored run that restored such a round is retried with that step kept', async () => {
+  const { result, started } = await runOn(samples.restored, { retryFailed: true, params: { tag: 'v3' } });
+  expect([result.steps[1].outputs, started]).toEqual([{ n: 2 }, ['last']]);
+});
+
+test('a stored item knows what it missed while it was out of the list', async () => {
+  const outcome = await runOn(samples.absent, { retryFailed: true, params: { tag: 'v2', items: ['a'] } });
+  expect(said(outcome)).toContain('step "each[a]": it needs step "first", which has run again with other inputs');
+});
