@@ -28,14 +28,21 @@ describe.for([
     world.news();
     const plan = await world.plan(workflow, request({ tag }));
     const outcome = await world.run(workflow, request({ tag }));
-    return { ...outcome, plan, ran: world.news().filter((name) => !['release', 'last'].includes(name)) };
+    return { ...outcome, plan, ran: world.news().filter((name) => !['release', 'tidy', 'last'].includes(name)) };
   }
 
-  test.for([{}, { once: true }])('goes on from its cursor, with %j', async (keys) => {
+  test.for([{}, { once: true }, { cleanup: body('tidy') }])('goes on from its cursor, with %j', async (keys) => {
     const fill = step('fill', { name: 'round ${{ round }}' }, { forEach, repeat: { until: 'round == 3' }, ...keys });
     const { ran, plan } = await lastTry([fill], { broken: 'round 2' });
     expect(ran).toEqual(['round 2', 'round 3']);
     expect(plan.steps[0].items[0].reason).toBe('it goes on after its last round');
+  });
+
+  test('is in doubt after a round whose outputs could not be used', async () => {
+    const until = 'round == 2 && outputs.absent == 1';
+    const outcome = await lastTry([step('fill', {}, { forEach, repeat: { until } })]);
+    expect(said(outcome)).toContain('its last round ran, but gave no usable outputs');
+    expect(outcome.ran).toEqual([]);
   });
 
   test('is done again, and asks again, after a step before it has changed', async () => {
@@ -61,4 +68,55 @@ describe.for([
     const { result, ran } = await lastTry([{ id: 'tenant', forEach, steps: [own('work')], finally: [own('notice')] }]);
     expect([result.steps.find(({ path }) => path === 'tenant[a]').status, ran]).toEqual(['succeeded', []]);
   });
+});
+
+describe('while an item is out of the list', () => {
+  const request = (items, more) => ({ retryFailed: true, params: { items }, ...more });
+
+  test('an undo of what its rounds ran on reaches its once record', async () => {
+    const world = engineWorld();
+    const fill = step(
+      'fill',
+      { name: 'round ${{ round }}' },
+      { forEach, once: true, continueOnError: true, repeat: { until: 'round == 3' } },
+    );
+    const ending = (last) => ({
+      params,
+      steps: [step('up', {}, { undo: body('down') }), fill, step('last', last, { idempotent: true })],
+    });
+    world.broken.add('round 2').add('last');
+    // A lost step keeps the first try from being undone.
+    await world.run(ending({ lost: true }), request(['a']));
+    await world.run(ending({}), request([]));
+    expect(world.news().at(-1)).toBe('down');
+    expect((await world.run(ending({}), { params: { items: ['a'] } })).error?.code).toBe('locked');
+  });
+
+  test('a --rerun that has not got to it still holds', async () => {
+    const world = engineWorld();
+    const workflow = {
+      params,
+      steps: [step('first', {}, { fresh: true }), own('work', { forEach, once: true }), step('last')],
+    };
+    world.broken.add('last');
+    await world.run(workflow, request(['a']));
+    world.broken.add('first');
+    await world.run(workflow, request(['a'], { rerun: ['work'] }));
+    world.broken.delete('first');
+    await world.run(workflow, request([]));
+    world.news();
+    await world.run(workflow, request(['a']));
+    expect(world.news()).toContain('work a');
+  });
+});
+
+test('a finished group whose if is false in a retry shows as skipped', async () => {
+  const world = engineWorld();
+  const workflow = {
+    params,
+    steps: [{ id: 'group', if: 'params.tag == "v1"', steps: [step('inner')] }, step('last', { fails: 1 })],
+  };
+  await world.run(workflow, { params: { items: [] } });
+  const { result } = await world.run(workflow, { retryFailed: true, params: { items: [], tag: 'v2' } });
+  expect(result.steps[0]).toMatchObject({ path: 'group', status: 'skipped' });
 });

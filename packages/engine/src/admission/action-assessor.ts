@@ -101,7 +101,7 @@ export class ActionAssessor {
     const readChange = read && `it reads the ${read.part} of step "${read.path}", which ${rerun}`;
     const fate = fateOf({
       ...{ step, result, ownChange, readChange, record, itemRestarts: !!itemRestarts, earlierRuns: !!runs },
-      lastRoundHadBadOutputs: 'completed' in task && task.completed === true,
+      lastRoundHadBadOutputs: ('completed' in task && task.completed === true) || instance.cursor?.spoilt === true,
       isResolved: hasEnded(task) && task.resolved === true,
       isForgotten: instance.forgotten === true || (instance.forced === true && task.status === 'pending'),
       isCleanedUp:

@@ -48,12 +48,10 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
         only.do.status === 'succeeded' &&
         !only.block;
       if (staysOver || keepsItsResult) delete results[pathOf(step)];
-      const keepsWaves = old !== undefined && isHeldAtGate(old, step);
+      step.owesApproval = (old && owesApproval(old)) || undefined;
       for (const instance of step.instances) {
-        const { wave } = instance;
         if (instance.block) resetGroup(instance, instance.block, staysOver);
         else if (!staysOver || !step.outline.finally) resetAction(instance, entries.get(instance));
-        if (keepsWaves && hasEnded(instance.do)) instance.wave = wave;
       }
     }
   };
@@ -61,9 +59,11 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
   const resetGroup = (instance: Instance, block: Block, isInKept: boolean): void => {
     const fate = entries.get(instance)?.fate;
     // One that is out of the list stays finished, so that its `finally` does not run again if it returns.
-    const isKept =
-      isInKept ||
-      (fate ? fate.action === 'keep' : instance.do.status === 'succeeded' && !actionsIn(block).some(isUndone));
+    const staysFinished = (): boolean =>
+      byStep.get(instance.step)?.wanted !== false &&
+      instance.do.status === 'succeeded' &&
+      !actionsIn(block).some(isUndone);
+    const isKept = isInKept || (fate ? fate.action === 'keep' : staysFinished());
     if (isKept)
       Object.assign(block, { wrapUp: { undo: false }, outputs: (earlier.get(block) as Block | undefined)?.outputs });
     resetBlock(block, isKept);
@@ -99,6 +99,7 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
     const isCleanedUp = hasEnded(cleanup) && cleanup.status !== 'skipped';
     const pin = pins.get(old);
     const keepsCursor = !wasUndone && (isKept || fate === undefined || fate.resumes);
+    const spoilt = fate ? undefined : ('completed' in task && task.completed) || instance.cursor?.spoilt;
     Object.assign(instance, {
       do: isKept ? keptTask(task) : pendingTask,
       undo: pendingTask,
@@ -109,7 +110,7 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
       cleanedUp: isCleanedUp || instance.cleanedUp,
       cursor:
         keepsCursor && instance.cursor
-          ? { ...instance.cursor, inputs: entry?.inputs?.withoutImage ?? instance.cursor.inputs }
+          ? { ...instance.cursor, inputs: entry?.inputs?.withoutImage ?? instance.cursor.inputs, spoilt }
           : undefined,
       pinned: wasUndone
         ? undefined
@@ -117,7 +118,7 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
           (pin && !pin.temporary ? pin.reason : before.through && 'the release had got through in an earlier try')),
       underminedBy: fate ? undefined : undermined.get(old),
       missed: isKept || instance.cursor ? missed.get(instance) : undefined,
-      forced: (fate?.forced && !isKept) || undefined,
+      forced: ((fate ?? instance).forced && !isKept) || undefined,
       answers: isKept ? instance.answers : undefined,
       ...{ question: undefined, wave: undefined, progress: undefined, repeatDeadline: undefined, retired: undefined },
     } satisfies Partial<Instance>);
@@ -147,16 +148,8 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
   return recount(run);
 }
 
-/**
- * Whether a step has reached a gate among its waves, in the last try or before, that no one has passed. Its kept items
- * then still fill their waves. Otherwise each retry would start a further canary, whatever the answer was.
- */
-function isHeldAtGate(old: StepState, { outline }: StepState): boolean {
-  const position = old.wave ?? 0;
-  const isAtGate = old.outline.forEach?.waves?.[position] === 'approve';
-  const wasHeld = old.instances.some(({ do: task, wave }) => hasEnded(task) && task.kept && wave !== undefined);
-  return (isAtGate || wasHeld) && outline.forEach?.waves?.includes('approve', position) === true;
-}
+const owesApproval = ({ outline, wave, owesApproval: owed }: StepState): boolean | undefined =>
+  wave === undefined ? owed : outline.forEach?.waves?.includes('approve', wave);
 
 /** Work that ended with bad outputs is done, and has no outputs. */
 function keptTask(task: Task & { finishedAt: number; seq: number }): Task {

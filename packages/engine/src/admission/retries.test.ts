@@ -143,19 +143,37 @@ describe('undo', () => {
     );
   });
 
-  test('a once record blocks too if the undo comes before --rerun has got to its step', async () => {
+  describe('before a retry has got to a once step that it was to run again', () => {
     const backfill = step('backfill', { outputs: { rows: 7 } }, { once: true });
-    const steps = [
+    const stepsWith = (check) => [
       up,
       step('backup', {}, { fresh: true }),
       backfill,
-      step('check', { lost: true }, { idempotent: true }),
+      step('check', check, { idempotent: true }),
     ];
-    const { world, again } = await afterFailure({ steps });
-    world.broken.add('backup');
-    await again({ ...retry, rerun: ['backfill'] });
-    world.broken.clear();
-    expect([world.log.at(-1), (await again({})).error?.code]).toEqual(['end down', 'locked']);
+    const mended = { steps: stepsWith({ name: 'check ${{ steps.backfill.outputs.rows }}' }) };
+
+    test.for([
+      ['succeeded', ['migrate', 'backup', 'check 7']],
+      ['failed', ['migrate', 'backup', 'backfill', 'check 7']],
+    ])('its record blocks, until it is resolved as %s', async ([as, expected]) => {
+      const { world, again } = await afterFailure({ steps: stepsWith({ lost: true }) });
+      world.broken.add('backup');
+      await again({ ...retry, rerun: ['backfill'] }, mended);
+      world.broken.clear();
+      expect([(await again({}, mended)).error?.code, world.news()]).toEqual(['locked', ['backup', 'down']]);
+      await resolveStep(world.session(), 'orders', { step: 'backfill', as });
+      expect([(await again({}, mended)).result.status, world.news()]).toEqual(['succeeded', expected]);
+    });
+
+    test('a record that holds no success blocks nothing', async () => {
+      const { world, again } = await afterFailure(mended, 'check 7');
+      await resolveStep(world.session(), 'orders', { step: 'backfill', as: 'failed' });
+      world.broken.add('backup');
+      await again(retry);
+      world.broken.clear();
+      expect((await again({})).result.status).toBe('succeeded');
+    });
   });
 
   test('nothing that an irreversible step needs is undone, in that try or a later one', async () => {

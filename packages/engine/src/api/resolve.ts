@@ -150,7 +150,8 @@ async function resolveRecord(
       resolution.as === 'succeeded'
         ? { outputs: { ...cursor?.outputs, ...outputs, ...resolution.outputs } }
         : { cursor: underminedBy ? undefined : cursor };
-    const next = { ...rest, ...result, status: resolution.as, at: new Date().toISOString() };
+    const resolved = underminedBy === undefined ? undefined : true;
+    const next = { ...rest, ...result, resolved, status: resolution.as, at: new Date().toISOString() };
     if (await records.write(name, next, version, onceFormat(id)))
       return { run: record.run, what: `step "${pathOfOnce(record)}"`, advice: [] };
   }

@@ -1,6 +1,7 @@
 import { after, formatDuration, isErrorCode, KubestepError, messageOf, type Outputs, onAbort } from '@kubestep/base';
 import type { Ending, ResolvedConfig, StepContext, StepKind, Work } from '@kubestep/workflow';
 import { attemptStarted } from '../model/events.ts';
+import type { OnceRecord } from '../model/once.ts';
 import { haltOf } from '../model/outcome.ts';
 import { pathOf } from '../model/paths.ts';
 import type { AttemptRecord, Block, Outcome, StopReason, TaskNode } from '../model/state.ts';
@@ -10,7 +11,7 @@ import { kindOf, taskOf, taskRef } from '../model/tree.ts';
 import { timedBlocksOf } from '../model/waiting.ts';
 import { conclude } from './conclude.ts';
 import type { DriverContext } from './driver-context.ts';
-import { isForced } from './once-check.ts';
+import { barredBy, isForced } from './once-check.ts';
 import { endingOf, failureOf, fieldOf, longestSilenceMs, outcomeOf, unlessSilent } from './plugin-calls.ts';
 import { notify, now } from './session.ts';
 import { type ContextOptions, type LastOutput, stepContext } from './step-context.ts';
@@ -54,12 +55,9 @@ export class Attempt {
 
   /** For an attempt that an earlier runner started. */
   async attach(): Promise<void> {
-    const { evaluator, session, secrets, once } = this.#driver;
+    const { evaluator, session, secrets, journal } = this.#driver;
     const kind = this.#kind;
-    const { instance, phase } = this.#node;
     this.#wasOrphaned = true;
-    // That runner may have died before its claim, and only a record that the run has claimed gets its outcome.
-    if (phase === 'do' && !instance.forgotten) await once.claim(instance, isForced(instance));
     if (!kind) {
       const message = `no plugin at hand knows the step kind "${kindOf(this.#node)}", so its work cannot be followed`;
       return this.#conclude({ status: 'lost', error: { code: 'lost', message }, mayStillRun: true });
@@ -72,7 +70,10 @@ export class Attempt {
     if (resolved && 'secrets' in resolved) this.#secrets = resolved.secrets;
     secrets.learn(Object.values(this.#secrets));
     const { stopping, checkpoint } = this.#launch;
-    if (!kind.attach && !kind.repeatable) return this.#endOrphan(kind, stopping);
+    if (!kind.attach && !kind.repeatable) {
+      await this.#claim();
+      return this.#endOrphan(kind, stopping);
+    }
     // Evidence beats the clock. `stop` tells how work ended that has ended, and other work gets a last look.
     const isLate = Date.now() >= this.#deadline;
     const reason =
@@ -83,9 +84,19 @@ export class Attempt {
       return this.#follow(kind, (context) => (kind.attach as Required<StepKind>['attach'])(checkpoint, context), true);
     // Without the file it cannot be repeated now. It stays as it is for a runner that has the file.
     if (!resolved) return;
-    return 'error' in resolved
-      ? this.#conclude({ status: 'failed', error: failureOf(resolved.error, secrets) })
-      : this.#call(resolved);
+    if ('error' in resolved) return this.#conclude({ status: 'failed', error: failureOf(resolved.error, secrets) });
+    const rival = await this.#claim();
+    if (!rival) return this.#call(resolved);
+    journal.record({ type: 'task-ended', ref: taskRef(this.#node), outcome: barredBy(this.#driver, rival) });
+  }
+
+  /**
+   * The earlier runner may have died before it claimed the `once` record, which then would not get the outcome. A kind
+   * that can attach needs none of this: it tells that the work never began, and the next attempt makes the claim.
+   */
+  async #claim(): Promise<OnceRecord | undefined> {
+    const { instance, phase } = this.#node;
+    return phase === 'do' && !instance.forgotten ? this.#driver.once.claim(instance, isForced(instance)) : undefined;
   }
 
   get #launch(): AttemptRecord {

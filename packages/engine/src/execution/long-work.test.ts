@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { body, engineWorld, said, statuses, step } from '../../../../test/support/engine.ts';
-import { approveRun, cancelRun, listRuns, pauseRun, readRun, resolveStep, resumeRun } from '../index.ts';
+import { approveRun, listRuns, pauseRun, readRun, resolveStep, resumeRun } from '../index.ts';
 import { measure } from './progress.ts';
 
 const params = { tag: { default: 'v1' } };
@@ -235,41 +235,6 @@ describe('approve', () => {
     await world.run({ steps: [step('a'), { id: 'go', approve: 'Drop ${{ steps.a.outputs.absent }}?' }, step('drop')] });
     await expect(resolveStep(world.session(), 'orders', { step: 'go', as: 'succeeded' })).rejects.toThrow(
       'there is nothing to resolve',
-    );
-  });
-
-  describe.for([
-    ['a step', step('each', { name: '${{ item }}' })],
-    ['a group', { id: 'each', steps: [step('inner', { name: '${{ item }}' })] }],
-  ])('among the waves of %s', ([, each]) => {
-    const workflow = {
-      steps: [step('first', {}, { fresh: true }), { ...each, forEach: ['a', 'b', 'c'], waves: [1, 'approve'] }],
-    };
-    const retry = { ...parks, retryFailed: true };
-    const refusals = {
-      async rejection(world) {
-        await approveRun('orders', { ...targetOf(world), reject: true });
-        await world.run(workflow, parks);
-      },
-      cancel: (world) => cancelRun('orders', targetOf(world)),
-    };
-
-    test.for(Object.keys(refusals))(
-      'after a %s, no retry starts another item before it has asked again',
-      async (way) => {
-        const world = engineWorld();
-        const items = () => world.started().filter((name) => name !== 'first');
-        await world.run(workflow, parks);
-        for (const failsEarly of [false, true, false]) {
-          await refusals[way](world);
-          world.broken.add('first');
-          if (failsEarly) expect((await world.run(workflow, retry)).result.status).toBe('failed');
-          world.broken.clear();
-          expect([(await world.run(workflow, retry)).error?.code, items()]).toEqual(['waiting', ['a']]);
-        }
-        await approveRun('orders', targetOf(world));
-        expect([(await world.run(workflow, parks)).result.status, items()]).toEqual(['succeeded', ['a', 'b', 'c']]);
-      },
     );
   });
 

@@ -92,6 +92,10 @@ export function barredBy({ session }: DriverContext, record: OnceRecord): Outcom
   const key = record.key === '' ? '' : ` for the key "${record.key}"`;
   if (record.status === 'succeeded')
     return { status: 'skipped', outputs: record.outputs ?? {}, reason: `it succeeded${key} in run ${record.run}` };
+  if (isOpenToAll(record)) {
+    const message = `this "once" step has got further${key} in run ${record.run}. A new run goes on from there.`;
+    return { status: 'failed', error: { code: 'failed', message } };
+  }
   const message = `this "once" step ${record.status === 'lost' ? 'was lost' : 'is under way'}${key} in run ${record.run}`;
   const command = {
     verb: 'resolve' as const,

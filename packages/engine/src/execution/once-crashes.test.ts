@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { engineWorld, step } from '../../../../test/support/engine.ts';
 import { cancelRun, listOnce, resolveStep } from '../index.ts';
+import { runLock } from '../storage/lock.ts';
 
 const params = { tag: { default: 'v1' } };
 const nextRelease = { params: { tag: 'v2' } };
@@ -84,5 +85,44 @@ test.for([
     if (result.status === 'lost') await resolveStep(world.session(), 'orders', { step: 'a', as: 'succeeded' });
     const later = await world.run(workflow, { ...options, ...nextRelease });
     expect(later.result.steps[0].status, when).toBe('skipped');
+  });
+});
+
+/** With no lock, run `b` works on a step while run `a` lies dead, having begun none of its own work. */
+async function whileOvertaken(steps, prepare, check) {
+  const workflow = { params, lock: false, steps };
+  for (let dieAt = 0; ; dieAt++) {
+    const world = engineWorld();
+    const options = await prepare(world, workflow);
+    const before = world.log.length;
+    await world.run(workflow, { ...options, runId: 'a', dieAt });
+    if (world.log.length > before) return expect(dieAt).toBeGreaterThan(10);
+    await world.expire(runLock('orders', 'a'));
+    await check(world, (runId) => world.run(workflow, { ...options, runId }), `killed at moment ${dieAt}`);
+  }
+}
+
+test('with no lock, a run that is carried on does not repeat the rounds that another has done meanwhile', async () => {
+  const failInRoundTwo = async (world, workflow) => {
+    world.broken.add('after 1');
+    await world.run(workflow);
+    world.broken.clear();
+  };
+  await whileOvertaken([fill({ once: true })], failInRoundTwo, async (world, run, when) => {
+    world.broken.add('after 2');
+    await run('b');
+    world.broken.clear();
+    await run('a');
+    expect([(await run('c')).result.status, ended(world)], when).toEqual(['succeeded', eachRound]);
+  });
+});
+
+test('with no lock, repeatable work is not repeated after another run has recorded its success', async () => {
+  const withKind = (world) => ({
+    plugins: [{ name: 'p', steps: { custom: { repeatable: true, run: async () => void world.log.push('work') } } }],
+  });
+  await whileOvertaken([{ id: 'a', once: true, custom: {} }], withKind, async (world, run, when) => {
+    await run('b');
+    expect([(await run('a')).result.status, world.log], when).toEqual(['succeeded', ['work']]);
   });
 });

@@ -131,9 +131,8 @@ function advance(step: StepState, now: number): Action[] {
   let room = (outline.forEach?.maxParallel ?? 1) - tally.underWay.size - tally.claimed.size;
   const waves = outline.forEach?.waves;
   if (waves && wave < waves.length) {
-    const size = waves[wave];
-    if (size === 'approve') return [{ type: 'ask-for-wave', step }];
-    const left = size ? sizeOf(size, tally.listed) - (tally.inWave[wave] ?? 0) - tally.claimed.size : 0;
+    if (waves[wave] === 'approve') return [{ type: 'ask-for-wave', step }];
+    const left = roomInWave(step, wave) - tally.claimed.size;
     if (left <= 0 && isIdle) return record({ type: 'wave-started', ...stepRef(step), wave: wave + 1 });
     room = Math.min(room, left);
   }
@@ -143,6 +142,19 @@ function advance(step: StepState, now: number): Action[] {
     starts.push({ type: 'start', task: workOf(next) });
   }
   return starts;
+}
+
+/**
+ * Kept items use up no wave, so that a retry has a canary of its own. But before a gate that is still owed they do.
+ * Otherwise each retry would start a further canary, until the whole list had run with no one asked.
+ */
+function roomInWave({ outline, tally, owesApproval }: StepState, wave: number): number {
+  const waves = outline.forEach?.waves ?? [];
+  const room = waves.map((size, position) =>
+    size === 'approve' ? 0 : sizeOf(size, tally.listed) - (tally.inWave[position] ?? 0),
+  );
+  if (!owesApproval || !waves.includes('approve', wave + 1)) return room[wave] ?? 0;
+  return room.slice(0, wave + 1).reduce((sum, places) => sum + places, -tally.kept);
 }
 
 function decideInstance(instance: Instance, now: number): Action[] {

@@ -4,6 +4,7 @@ import { mayRunAgain } from './debts.ts';
 import { isDone } from './outcome.ts';
 import { formatPath, itemText, outlinePathOf, type PathPart } from './paths.ts';
 import type { Block, Cursor, Instance, StepState } from './state.ts';
+import { isSkipped } from './step-start.ts';
 import { blocksAround, hasEnded, runOf } from './tree.ts';
 import { isHalfUndone, isUndone } from './undo.ts';
 
@@ -29,8 +30,7 @@ export interface OnceState {
   underminedBy?: string | undefined;
   /** With `lost`: any run may do it again. */
   idempotent?: true | undefined;
-  /** `spoilt`: the next round has run, and its outputs could not be used. */
-  cursor?: (Omit<Cursor, 'seq'> & { spoilt?: true | undefined }) | undefined;
+  cursor?: Omit<Cursor, 'seq'> | undefined;
 }
 
 export interface OnceRecord extends OnceId, OnceState {
@@ -38,6 +38,8 @@ export interface OnceRecord extends OnceId, OnceState {
   runUid: string;
   /** When it got its status. Format 1 has none. */
   at?: string | undefined;
+  /** A person has said how it stands, though a step that it ran on was undone. */
+  resolved?: true | undefined;
   /** It sums up a step's items for `kubestep status`, and decides nothing. */
   summary?: true | undefined;
   /** The same, for a step that has since got items or a namespace, and whose own record must keep its meaning. */
@@ -93,16 +95,23 @@ export function onceStateOf(instance: Instance, underminedBy: string | undefined
   if (isHalfUndone(instance)) return { status: 'lost' };
   if (undo.status === 'running' || undo.status === 'retrying') return { status: 'running' };
   const outputs = hasEnded(task) && 'outputs' in task ? task.outputs : undefined;
-  const isComplete = isDone(instance) || task.status === 'skipped';
+  const isComplete = isDone(instance) || isSkipped(task);
   const { seq: _, ...position } = instance.cursor ?? {};
-  const spoilt = ('completed' in task && task.completed) || undefined;
+  const spoilt = ('completed' in task && task.completed) || instance.cursor?.spoilt;
   const cursor = !isComplete && instance.cursor ? { ...(position as Cursor), spoilt } : undefined;
-  if (underminedBy !== undefined)
-    return step.outline.idempotent ? { status: 'undone' } : { status: 'lost', underminedBy, outputs, cursor };
+  if (underminedBy !== undefined) return underminedState(instance, underminedBy, { outputs, cursor });
   if (task.status === 'lost') return { status: 'lost', idempotent: mayRunAgain(task, instance) || undefined, cursor };
   if (isComplete) return { status: 'succeeded', outputs };
   const isOver = hasEnded(task) || runOf(instance).result || (step.block.wrapUp && !step.outline.finally);
   return isOver ? { status: 'failed', cursor } : { status: 'running' };
+}
+
+export function underminedState(
+  { step }: Instance,
+  underminedBy: string,
+  { outputs, cursor }: Pick<OnceState, 'outputs' | 'cursor'>,
+): OnceState {
+  return step.outline.idempotent ? { status: 'undone' } : { status: 'lost', underminedBy, outputs, cursor };
 }
 
 /** Whether `status --step` needs a record that sums the step up, since its own records are under other names. */

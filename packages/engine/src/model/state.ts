@@ -91,6 +91,8 @@ export interface StepState extends Asker {
   cutShort?: true | undefined;
   /** The position in its `waves`. */
   wave?: number | undefined;
+  /** An earlier try did not get past each gate among its waves. */
+  owesApproval?: true | undefined;
   /** The path of the irreversible step, this one or one that needs it, that started in an earlier try. */
   heldBy?: string | undefined;
   startedAt?: number | undefined;
@@ -176,6 +178,8 @@ export interface Cursor {
   /** A hash of the step's inputs, without its image. */
   inputs: string;
   seq: number;
+  /** The next round has run, and its outputs could not be used. It is set where the task no longer tells that. */
+  spoilt?: true | undefined;
   /** No runner with the file saw that round end, so `until` is still to be evaluated. It also reads `previous`. */
   unjudged?: { previous: Outputs } | undefined;
 }
@@ -288,4 +292,6 @@ export interface StepTally {
   fatal: number;
   /** By wave: how many have used it up. */
   inWave: number[];
+  /** Those that succeeded in an earlier try, whether or not they are still listed. */
+  kept: number;
 }

@@ -22,7 +22,7 @@ export function carriedInstances(
     stale: matches.flatMap((match, index) => (match && isStale(match, keys?.[index]) ? [match.index] : [])),
     retired: [...byItem.values()]
       .flat()
-      .flatMap(({ started, effect, index }) => ((started ?? effect) === undefined ? [] : [index])),
+      .flatMap(({ started, effect, cursor, index }) => ((started ?? effect ?? cursor) === undefined ? [] : [index])),
   };
 }
 
@@ -37,6 +37,8 @@ const leftTheList: Task = {
 
 /** Such a task only stands in for a pending one. No task that was really skipped ended at time 0. */
 export const hasLeftTheList = (task: Task): boolean => task.status === 'skipped' && task.finishedAt === 0;
+
+export const isSkipped = (task: Task): boolean => task.status === 'skipped' && !hasLeftTheList(task);
 
 export function applyEntering(step: StepState, { items, carried, onceKey, at: now }: ChangeOf<'step-entered'>): void {
   const earlier = step.instances;

@@ -50,6 +50,7 @@ export function countInstance(instance: Instance, sign: Sign): void {
   const isLost = !instance.block && phases.some((phase) => instance[phase].status === 'lost');
   if (isLost || ('keepsWork' in task && task.keepsWork && !outline.continueOnError))
     toggle(run.tally.undoBlockers, instance, sign);
+  if (task.status === 'succeeded' && task.kept) tally.kept += sign;
   if (instance.retired) return;
   tally.listed += sign;
   if ((task.status !== 'pending' && !hasEnded(task)) || undoesItself(instance)) toggle(tally.underWay, instance, sign);

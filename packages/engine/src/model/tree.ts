@@ -54,6 +54,7 @@ export const emptyStepTally = (): StepTally => ({
   failed: 0,
   fatal: 0,
   inWave: [],
+  kept: 0,
 });
 
 export function newBlock(run: RunState, owner: Instance | undefined, outlines: readonly StepOutline[]): Block {

@@ -126,6 +126,30 @@ const merged = (a: Undone | undefined, b: Undone | undefined): Undone | undefine
  */
 export function underminedIn(top: Block, aboutToBe: ReadonlySet<Instance> = new Set()): Map<Instance, string> {
   const found = new Map<Instance, string>();
+  forEachStanding(top, aboutToBe, (instance, under) => {
+    const ranAt = isDone(instance) && hasEnded(instance.do) ? instance.do.seq : instance.cursor?.seq;
+    const stoodOn = under && ranAt !== undefined && under.from < ranAt && ranAt < under.until ? under.path : undefined;
+    const path = instance.underminedBy ?? stoodOn;
+    if (path !== undefined) found.set(instance, path);
+  });
+  return found;
+}
+
+/** The instances that a retry was to run again and has not got to, each with the path of an undone step that it needs. */
+export function pendingAfterUndo(top: Block): Map<Instance, string> {
+  const found = new Map<Instance, string>();
+  forEachStanding(top, new Set(), (instance, under) => {
+    if (under && instance.do.status === 'pending' && instance.ranIn) found.set(instance, under.path);
+  });
+  return found;
+}
+
+/** Calls `note` for each instance that is not undone, with what is undone among the steps that it needs. */
+function forEachStanding(
+  top: Block,
+  aboutToBe: ReadonlySet<Instance>,
+  note: (instance: Instance, under: Undone | undefined) => void,
+): void {
   const visit = (block: Block, outer: Undone | undefined): Undone | undefined => {
     const upTo = new Map<StepState, Undone | undefined>();
     let all: Undone | undefined;
@@ -143,16 +167,7 @@ export function underminedIn(top: Block, aboutToBe: ReadonlySet<Instance> = new 
           const until = hasEnded(instance.undo) ? instance.undo.seq : Number.POSITIVE_INFINITY;
           own = merged(own, { path: pathOf(step), from: instance.effect ?? 0, until });
         } else {
-          const ranAt = isDone(instance) && hasEnded(instance.do) ? instance.do.seq : instance.cursor?.seq;
-          // Its `once` record still says that it has succeeded, though this try was to run it again.
-          const awaitsRerun =
-            instance.do.status === 'pending' && instance.once !== undefined && instance.effect !== undefined;
-          const stoodOn =
-            under && (ranAt === undefined ? awaitsRerun : under.from < ranAt && ranAt < under.until)
-              ? under.path
-              : undefined;
-          const path = instance.underminedBy ?? stoodOn;
-          if (path !== undefined) found.set(instance, path);
+          note(instance, under);
         }
       }
       upTo.set(step, merged(own, under));
@@ -161,5 +176,4 @@ export function underminedIn(top: Block, aboutToBe: ReadonlySet<Instance> = new 
     return all;
   };
   visit(top, undefined);
-  return found;
 }

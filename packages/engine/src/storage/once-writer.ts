@@ -9,11 +9,13 @@ import {
   onceIdOf,
   onceStateOf,
   summaryStatus,
+  underminedState,
 } from '../model/once.ts';
 import { outlinePathOf } from '../model/paths.ts';
 import type { Block, Instance, StepState } from '../model/state.ts';
+import { isSkipped } from '../model/step-start.ts';
 import { actionsIn, hasEnded, listed, namespaceOf, stepsIn } from '../model/tree.ts';
-import { underminedIn, undosLeftIn } from '../model/undo.ts';
+import { pendingAfterUndo, underminedIn, undosLeftIn } from '../model/undo.ts';
 import type { Journal } from './journal.ts';
 import type { OnceRecords } from './once-records.ts';
 import { inParallel } from './records.ts';
@@ -36,7 +38,10 @@ export class OnceWriter {
     let rival: OnceRecord | undefined;
     await this.#write(instance, (record) => {
       const isSettled = record?.status === 'succeeded' || record?.underminedBy !== undefined;
-      rival = this.#isOwn(record) || isOpenToAll(record) || (isForced && isSettled) ? undefined : record;
+      // With `lock: false`, another run may have done further rounds since this one read the cursor.
+      const isAhead = instance.step.outline.repeats && (record?.cursor?.round ?? 0) > (instance.cursor?.round ?? 0);
+      const isFree = isOpenToAll(record) && (isForced || !isAhead);
+      rival = this.#isOwn(record) || isFree || (isForced && isSettled) ? undefined : record;
       return !rival;
     });
     if (!rival && instance.once !== undefined) await this.#writeSummary(instance.step, () => 'running');
@@ -47,7 +52,7 @@ export class OnceWriter {
   sync(instance: Instance): Promise<void> {
     const { do: task, undo } = instance;
     const isUntouched = task.startedAt === undefined && undo.attempts === 0;
-    if (instance.forgotten || (isUntouched && task.status === 'skipped')) return Promise.resolve();
+    if (instance.forgotten || (isUntouched && isSkipped(task))) return Promise.resolve();
     // A result that was kept may have got its `once` only in this try.
     const mayBeNew = hasEnded(task) && task.kept === true;
     return this.#write(instance, (record) => {
@@ -112,6 +117,8 @@ export class OnceWriter {
     this.#undermined = instances.length > 0 ? underminedIn(root) : new Map();
     if (result) this.#threatened.clear();
     await inParallel(instances, (instance) => this.sync(instance));
+    const pending = instances.length > 0 ? [...pendingAfterUndo(root)] : [];
+    await inParallel(pending, ([instance, path]) => this.#markUndermined(instance, path));
     await this.summarize(stepsIn(root));
   }
 
@@ -126,16 +133,26 @@ export class OnceWriter {
 
   async #write(instance: Instance, mayWrite: (record: OnceRecord | undefined) => boolean): Promise<void> {
     if (instance.once === undefined) return;
-    const { id: run, uid: runUid, namespace } = this.#journal.state;
+    const { id: run, uid: runUid } = this.#journal.state;
+    const id = this.#idOf(instance, instance.once);
+    await this.#update(id, (record) =>
+      mayWrite(record) ? { ...id, ...this.#stateOf(instance), run, runUid } : undefined,
+    );
+  }
+
+  /** The run has dropped the result, to make it anew. So only the record tells whether there was one to undermine. */
+  async #markUndermined(instance: Instance, path: string): Promise<void> {
+    if (instance.once === undefined || instance.forgotten) return;
+    await this.#update(this.#idOf(instance, instance.once), (record) =>
+      record?.status === 'succeeded' && this.#isOwn(record) && !record.summary && !record.resolved
+        ? { ...record, outputs: undefined, ...underminedState(instance, path, record) }
+        : undefined,
+    );
+  }
+
+  #idOf(instance: Instance, key: string): OnceId {
     const own = instance.undo.attempts > 0 ? namespaceOf({ instance, phase: 'undo' }) : instance.namespace;
-    const id = onceIdOf(instance, instance.once, own === namespace ? undefined : own);
-    await this.#update(id, (record) => {
-      if (!mayWrite(record)) return undefined;
-      const state = this.#stateOf(instance);
-      // A step that is pending again has no outputs of its own, and `resolve` may yet say that the earlier ones hold.
-      const outputs = state.outputs ?? (state.underminedBy === undefined ? undefined : record?.outputs);
-      return { ...id, ...state, outputs, run, runUid };
-    });
+    return onceIdOf(instance, key, own === this.#journal.state.namespace ? undefined : own);
   }
 
   async #writeSummary(
