@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { body, engineWorld, step } from '../../../../test/support/engine.ts';
 import { cancelRun, resolveStep } from '../index.ts';
+import { readRunState } from '../storage/run-reader.ts';
 
 const rarely = fc.nat(4).map((roll) => roll === 0);
 const shape = fc.record({
@@ -108,13 +109,11 @@ class History {
     const options = { ...request, params: { tag }, formatCommand: JSON.stringify };
     const plan = await this.world.plan(file, options);
     const before = this.world.log.length;
-    const { result, error, events } = await this.world.run(file, { ...options, dieAt });
+    const { result, error } = await this.world.run(file, { ...options, dieAt });
     await this.world.expire();
-    const started = events.find(({ type }) => type === 'run-started');
-    // A runner may be killed between storing a run and saying so.
-    for (const { run } of await this.stored())
-      if (!this.files.has(run) || (run === started?.run.id && started.mode === 'retried'))
-        this.files.set(run, { file, tag });
+    // A runner may be killed between storing a run, or its next try, and saying so.
+    for (const run of await this.stored())
+      if (this.files.get(run.id)?.try !== run.try) this.files.set(run.id, { file, tag, try: run.try });
     this.database.catchUp((id) => this.rerun.has(id));
     if (error?.message === 'killed') return 'killed';
     if (!plan.notes.some((note) => note.includes('may change this plan')))
@@ -132,7 +131,8 @@ class History {
   }
 
   async stored() {
-    return (await this.world.store.list({ kind: 'run' })).map(({ name }) => ({ run: name.key }));
+    const heads = await this.world.store.list({ kind: 'run' });
+    return Promise.all(heads.map(({ name }) => readRunState(this.world.session().records, 'orders', name.key)));
   }
 
   expectAgreement({ refusals, steps, reported }, error, result, before) {
