@@ -1,6 +1,6 @@
+import { inParallel } from '@kubestep/engine';
 import { type Cluster, isForbidden, isNotFound, request } from '@kubestep/watch';
 import type { Permission } from '@kubestep/workflow';
-import { from, lastValueFrom, mergeAll, mergeMap, toArray } from 'rxjs';
 
 const questionsAtOnce = 16;
 
@@ -39,9 +39,7 @@ export async function missingPermissions(
     });
     return body.status?.allowed ? [] : [words];
   };
-  const refused = await lastValueFrom(from(questions).pipe(mergeMap(ask, questionsAtOnce), mergeAll(), toArray()));
-  const missing = new Set(refused);
-  return [...questions.keys()].filter((words) => missing.has(words));
+  return (await inParallel([...questions], ask, questionsAtOnce)).flat();
 }
 
 /** The caller's user name. Servers before 1.27 have no way to ask, and any server may refuse to say. */

@@ -18,4 +18,5 @@ export { traceStrayErrors } from './execution/stray-errors.ts';
 export { adviceLine, type CommandFormat, commandLine, shellWord } from './model/advice.ts';
 export { parsePath, pathMatches } from './model/paths.ts';
 export { type LockRecord, lockSeconds } from './storage/lock.ts';
+export { inParallel } from './storage/records.ts';
 export { requestsName } from './storage/requests.ts';

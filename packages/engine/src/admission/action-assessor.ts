@@ -1,6 +1,6 @@
 import { type ActionStep, ownReads, type PreparedBlock, type Reads } from '@kubestep/workflow';
 import { type OnceId, onceIdOf } from '../model/once.ts';
-import { isDone } from '../model/outcome.ts';
+import { hadBadRound, isDone } from '../model/outcome.ts';
 import { isNamedIn, outlinePathOf } from '../model/paths.ts';
 import { inputsOf, namespaceFor, type Viewpoint } from '../model/scope.ts';
 import type { EarlierChanges, Instance, StepState } from '../model/state.ts';
@@ -101,7 +101,7 @@ export class ActionAssessor {
     const readChange = read && `it reads the ${read.part} of step "${read.path}", which ${rerun}`;
     const fate = fateOf({
       ...{ step, result, ownChange, readChange, record, itemRestarts: !!itemRestarts, earlierRuns: !!runs },
-      lastRoundHadBadOutputs: ('completed' in task && task.completed === true) || instance.cursor?.spoilt === true,
+      lastRoundHadBadOutputs: hadBadRound(instance) === true,
       isResolved: hasEnded(task) && task.resolved === true,
       isForgotten: instance.forgotten === true || (instance.forced === true && task.status === 'pending'),
       isCleanedUp:

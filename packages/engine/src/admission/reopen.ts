@@ -3,7 +3,7 @@
 import type { PreparedBlock } from '@kubestep/workflow';
 import { cleanupHasFailed } from '../model/debts.ts';
 import type { NextTry } from '../model/next-try.ts';
-import { isDone } from '../model/outcome.ts';
+import { hadBadRound, isDone } from '../model/outcome.ts';
 import { pathOf } from '../model/paths.ts';
 import type { Scopes } from '../model/scope.ts';
 import type { Block, EarlierChanges, Instance, RunState, StepState, Task } from '../model/state.ts';
@@ -99,7 +99,7 @@ export function reopen({ before, next, steps, undermined, missed, scopes, abando
     const isCleanedUp = hasEnded(cleanup) && cleanup.status !== 'skipped';
     const pin = pins.get(old);
     const keepsCursor = !wasUndone && (isKept || fate === undefined || fate.resumes);
-    const spoilt = fate ? undefined : ('completed' in task && task.completed) || instance.cursor?.spoilt;
+    const spoilt = fate ? undefined : hadBadRound(instance);
     Object.assign(instance, {
       do: isKept ? keptTask(task) : pendingTask,
       undo: pendingTask,

@@ -11,7 +11,7 @@ import { kindOf, taskOf, taskRef } from '../model/tree.ts';
 import { timedBlocksOf } from '../model/waiting.ts';
 import { conclude } from './conclude.ts';
 import type { DriverContext } from './driver-context.ts';
-import { barredBy, isForced } from './once-check.ts';
+import { barredBy } from './once-check.ts';
 import { endingOf, failureOf, fieldOf, longestSilenceMs, outcomeOf, unlessSilent } from './plugin-calls.ts';
 import { notify, now } from './session.ts';
 import { type ContextOptions, type LastOutput, stepContext } from './step-context.ts';
@@ -96,7 +96,7 @@ export class Attempt {
    */
   async #claim(): Promise<OnceRecord | undefined> {
     const { instance, phase } = this.#node;
-    return phase === 'do' && !instance.forgotten ? this.#driver.once.claim(instance, isForced(instance)) : undefined;
+    return phase === 'do' && !instance.forgotten ? this.#driver.once.claim(instance) : undefined;
   }
 
   get #launch(): AttemptRecord {

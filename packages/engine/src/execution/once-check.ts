@@ -2,7 +2,15 @@
 import type { Advice } from '@kubestep/workflow';
 import { adviceLine } from '../model/advice.ts';
 import type { Change, StartFacts } from '../model/changes.ts';
-import { isOpenToAll, type OnceId, type OnceRecord, onceIdOf, partsOfOnce } from '../model/once.ts';
+import {
+  holdsResult,
+  isForced,
+  isOpenToAll,
+  type OnceId,
+  type OnceRecord,
+  onceIdOf,
+  partsOfOnce,
+} from '../model/once.ts';
 import { formatPath, isNamedIn } from '../model/paths.ts';
 import { inputsOf, namespaceFor } from '../model/scope.ts';
 import type { Instance, Outcome, StepState } from '../model/state.ts';
@@ -13,9 +21,6 @@ import type { StepEvaluator } from './evaluator.ts';
 type Driver = DriverContext & { evaluator: StepEvaluator };
 
 const prefetched = new WeakMap<StepState, Promise<unknown>>();
-
-export const isForced = (instance: Instance): boolean =>
-  instance.forced === true || isNamedIn(runOf(instance).rerun, instance);
 
 /** The ids of the records of a step's pending items. One whose key cannot be evaluated fails at its own turn. */
 function pendingIds({ evaluator }: Driver, step: StepState): [Instance, OnceId][] {
@@ -55,8 +60,11 @@ export async function consultOnce(
     ...(outcome.status === 'skipped' && { once: key, namespace }),
   });
   const isOwn = record?.runUid === run.uid;
-  const isSettled = record?.status === 'succeeded' || record?.underminedBy !== undefined;
-  if (record && !isOpenToAll(record) && (isSettled ? !isForced(instance) && !(isOwn && record.underminedBy) : !isOwn))
+  if (
+    record &&
+    !isOpenToAll(record) &&
+    (holdsResult(record) ? !isForced(instance) && !(isOwn && record.underminedBy) : !isOwn)
+  )
     return end(barredBy(driver, record));
 
   const prepared = driver.evaluator.action(instance);

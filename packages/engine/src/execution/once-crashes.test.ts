@@ -12,7 +12,7 @@ const ended = (world) => world.log.flatMap((line) => /^end (after .*)/.exec(line
 async function afterEachKill(workflow, prepare, check) {
   for (let dieAt = 0; ; dieAt++) {
     const world = engineWorld();
-    const options = await prepare(world);
+    const options = await prepare(world, workflow);
     const { error } = await world.run(workflow, { ...options, dieAt });
     if (!error) return expect(dieAt).toBeGreaterThan(15);
     await world.expire();
@@ -29,17 +29,18 @@ const fill = (keys) =>
   );
 const eachRound = ['after 0', 'after 1', 'after 2'];
 
+async function failInRoundTwo(world, workflow) {
+  world.broken.add('after 1');
+  await world.run(workflow);
+  world.broken.clear();
+}
+
 test.for([
   ['the same command', (world, workflow) => world.run(workflow)],
   ['the next release', (world, workflow) => world.run(workflow, nextRelease)],
   ['a cancel', (world) => cancelRun('orders', { plugins: world.plugins() })],
 ])('rounds under once that an earlier run began each run once, after a kill and %s', async ([, next]) => {
   const workflow = { params, steps: [fill({ once: true })] };
-  const failInRoundTwo = async (world) => {
-    world.broken.add('after 1');
-    await world.run(workflow);
-    world.broken.clear();
-  };
   await afterEachKill(workflow, failInRoundTwo, async (world, when) => {
     await next(world, workflow);
     const { result } = await world.run(workflow, { params: { tag: 'v3' } });
@@ -103,11 +104,6 @@ async function whileOvertaken(steps, prepare, check) {
 }
 
 test('with no lock, a run that is carried on does not repeat the rounds that another has done meanwhile', async () => {
-  const failInRoundTwo = async (world, workflow) => {
-    world.broken.add('after 1');
-    await world.run(workflow);
-    world.broken.clear();
-  };
   await whileOvertaken([fill({ once: true })], failInRoundTwo, async (world, run, when) => {
     world.broken.add('after 2');
     await run('b');

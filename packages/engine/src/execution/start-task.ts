@@ -12,7 +12,7 @@ import { Attempt } from './attempt.ts';
 import type { DriverContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
 import { type Lookahead, newAttemptKey } from './lookahead.ts';
-import { barredBy, consultOnce, isForced } from './once-check.ts';
+import { barredBy, consultOnce } from './once-check.ts';
 import { failureOf } from './plugin-calls.ts';
 
 export interface Starter extends DriverContext {
@@ -54,7 +54,7 @@ export async function startTask(driver: Starter, node: TaskNode): Promise<void> 
   // That write has shown every request that was stored before it.
   const isHeldBack = phase === 'do' && taskOf(node).attempts === 1 && isPaused(instance.step);
   // Any attempt may be the first to get here, since a crash or a pause can come between a stored start and its claim.
-  const rival = phase === 'do' && !isHeldBack ? await once.claim(instance, isForced(instance)) : undefined;
+  const rival = phase === 'do' && !isHeldBack ? await once.claim(instance) : undefined;
   if (isHeldBack || rival) {
     lookahead.discard(setUp);
     return journal.record(
@@ -76,7 +76,7 @@ async function restoreRound(driver: Starter, node: TaskNode): Promise<void> {
   const { journal, once } = driver;
   const { instance } = node;
   await journal.flush();
-  const rival = await once.claim(instance, isForced(instance));
+  const rival = await once.claim(instance);
   // A cancel or a failure elsewhere may have ended the step meanwhile.
   if (instance.do.status !== 'between-rounds') return;
   journal.record(rival ? ending(node, barredBy(driver, rival)) : { type: 'round-restored', ref: taskRef(node) });

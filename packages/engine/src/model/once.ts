@@ -1,8 +1,8 @@
 // A `once` record outlives its run. It is a function of that run's state, so it can be written again after a crash.
 import { canonicalJson, type Json, type Outputs } from '@kubestep/base';
 import { mayRunAgain } from './debts.ts';
-import { isDone } from './outcome.ts';
-import { formatPath, itemText, outlinePathOf, type PathPart } from './paths.ts';
+import { hadBadRound, isDone } from './outcome.ts';
+import { formatPath, isNamedIn, itemText, outlinePathOf, type PathPart } from './paths.ts';
 import type { Block, Cursor, Instance, StepState } from './state.ts';
 import { isSkipped } from './step-start.ts';
 import { blocksAround, hasEnded, runOf } from './tree.ts';
@@ -88,6 +88,14 @@ export const isOpenToAll = (record: OnceRecord | undefined): boolean =>
   record.summary === true ||
   record.idempotent === true;
 
+/** Whether the instance runs even if its record holds a result. */
+export const isForced = (instance: Instance): boolean =>
+  instance.forced === true || isNamedIn(runOf(instance).rerun, instance);
+
+/** A success, or one that an undo has put in doubt. Only a forced instance may replace it. */
+export const holdsResult = (record: OnceRecord | undefined): boolean =>
+  record?.status === 'succeeded' || record?.underminedBy !== undefined;
+
 /** `underminedBy` is the undone step that the instance ran on. */
 export function onceStateOf(instance: Instance, underminedBy: string | undefined): OnceState {
   const { do: task, undo, step } = instance;
@@ -97,8 +105,8 @@ export function onceStateOf(instance: Instance, underminedBy: string | undefined
   const outputs = hasEnded(task) && 'outputs' in task ? task.outputs : undefined;
   const isComplete = isDone(instance) || isSkipped(task);
   const { seq: _, ...position } = instance.cursor ?? {};
-  const spoilt = ('completed' in task && task.completed) || instance.cursor?.spoilt;
-  const cursor = !isComplete && instance.cursor ? { ...(position as Cursor), spoilt } : undefined;
+  const cursor =
+    !isComplete && instance.cursor ? { ...(position as Cursor), spoilt: hadBadRound(instance) } : undefined;
   if (underminedBy !== undefined) return underminedState(instance, underminedBy, { outputs, cursor });
   if (task.status === 'lost') return { status: 'lost', idempotent: mayRunAgain(task, instance) || undefined, cursor };
   if (isComplete) return { status: 'succeeded', outputs };

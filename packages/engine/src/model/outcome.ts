@@ -74,6 +74,10 @@ export const unstoppedTasks = (block: Block): TaskNode[] => findTasks(block, may
 export const isDone = ({ do: task, step }: Instance): boolean =>
   task.status === 'succeeded' || ('completed' in task && task.completed === true && !step.outline.repeats);
 
+/** The round after its cursor has run, and its outputs could not be used. */
+export const hadBadRound = ({ do: task, cursor }: Instance): true | undefined =>
+  ('completed' in task && task.completed) || cursor?.spoilt;
+
 export type Verdict = Pick<Result, 'status' | 'error'>;
 
 /** What has gone wrong so far: a lost task wins, and then the first failure. */

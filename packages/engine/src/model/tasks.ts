@@ -160,11 +160,9 @@ function effectMarks(instance: Instance): Partial<Instance> {
 
 /** The cursor after the round that has just ended. A round that gave nothing never resets it. */
 function cursorMarks(instance: Instance): Partial<Instance> {
-  const { do: task, cursor } = instance;
-  if (task.status !== 'round-ended' || losesCursor(instance)) return {};
-  return {
-    cursor: { round: (cursor?.round ?? 0) + 1, outputs: task.outputs, inputs: task.inputs, seq: runOf(instance).seq },
-  };
+  if (instance.do.status !== 'round-ended' || losesCursor(instance)) return {};
+  const { unjudged: _, ...cursor } = latestCursor(instance) as Cursor;
+  return { cursor };
 }
 
 /** The cursor, with a round that has ended but that `until` has not seen. */

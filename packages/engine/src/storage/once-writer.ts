@@ -1,5 +1,7 @@
 // Keeps the `once` records of a run in line with its state.
 import {
+  holdsResult,
+  isForced,
   isOpenToAll,
   needsSummary,
   type OnceId,
@@ -34,14 +36,14 @@ export class OnceWriter {
   }
 
   /** For an attempt whose start is stored. Gives the record of another run, if that stands in the way. */
-  async claim(instance: Instance, isForced: boolean): Promise<OnceRecord | undefined> {
+  async claim(instance: Instance): Promise<OnceRecord | undefined> {
     let rival: OnceRecord | undefined;
     await this.#write(instance, (record) => {
-      const isSettled = record?.status === 'succeeded' || record?.underminedBy !== undefined;
+      const forced = isForced(instance);
       // With `lock: false`, another run may have done further rounds since this one read the cursor.
       const isAhead = instance.step.outline.repeats && (record?.cursor?.round ?? 0) > (instance.cursor?.round ?? 0);
-      const isFree = isOpenToAll(record) && (isForced || !isAhead);
-      rival = this.#isOwn(record) || isFree || (isForced && isSettled) ? undefined : record;
+      const isFree = isOpenToAll(record) && (forced || !isAhead);
+      rival = this.#isOwn(record) || isFree || (forced && holdsResult(record)) ? undefined : record;
       return !rival;
     });
     if (!rival && instance.once !== undefined) await this.#writeSummary(instance.step, () => 'running');
@@ -117,7 +119,7 @@ export class OnceWriter {
     this.#undermined = instances.length > 0 ? underminedIn(root) : new Map();
     if (result) this.#threatened.clear();
     await inParallel(instances, (instance) => this.sync(instance));
-    const pending = instances.length > 0 ? [...pendingAfterUndo(root)] : [];
+    const pending = instances.some(({ ranIn }) => ranIn) ? [...pendingAfterUndo(root)] : [];
     await inParallel(pending, ([instance, path]) => this.#markUndermined(instance, path));
     await this.summarize(stepsIn(root));
   }

@@ -10,11 +10,15 @@ const callTimeoutMs = 60_000;
 const leavingTimeoutMs = 3000;
 const callsAtOnce = 64;
 
-/** Calls the store for each of many things, in a number of round trips that hardly grows with them. */
-export async function inParallel<T, R>(things: readonly T[], call: (thing: T) => Promise<R>): Promise<R[]> {
+/** Makes a call for each of many things, in a number of round trips that hardly grows with them. Results keep their order. */
+export async function inParallel<T, R>(
+  things: readonly T[],
+  call: (thing: T) => Promise<R>,
+  atOnce = callsAtOnce,
+): Promise<R[]> {
   return lastValueFrom(
     from(things.entries()).pipe(
-      mergeMap(async ([position, thing]) => ({ position, result: await call(thing) }), callsAtOnce),
+      mergeMap(async ([position, thing]) => ({ position, result: await call(thing) }), atOnce),
       toArray(),
       map((all) => all.sort((a, b) => a.position - b.position).map(({ result }) => result)),
     ),
