@@ -69,6 +69,8 @@ export interface StepKeys {
   needs: string[];
   continueOnError: boolean;
   irreversible: boolean;
+  /** The path, without items and from the top of the workflow, that the step had when its `once` records were written. */
+  movedFrom?: string | undefined;
   when: Computed<boolean> | undefined;
   items: Computed<Json[]> | undefined;
   maxParallel: number;
@@ -143,6 +145,10 @@ export interface PreparedBody extends FileAccess {
    * stored, so they do not depend on the value of a secret, on `incidental` fields, or on where the files are.
    */
   fingerprint(scope: Scope): { all: string; withoutImage: string };
+  /** A hash of the kind and its own config as written, before expressions and `defaults`. It finds a step that has moved. */
+  digest?: string;
+  /** For a process that may read files which it does not name: the git commit of the workflow's folder, if it has one. */
+  commit?: string | undefined;
   /** A message as the loader words one: file, line, column and an excerpt for that place in the config. */
   describe(message: string, path?: ConfigPath): string;
 }
@@ -207,6 +213,8 @@ export interface Revealed<T> {
   secret: boolean;
   /** The same with a marker in place of each secret, for a fingerprint. */
   stored: T;
+  /** Why the outputs are not known. An expression that reads them then fails with this. */
+  unknown?: string | undefined;
 }
 
 /** `undo` and `cleanup` are statuses: `pending` for a body that has not run, and the worst one over all items. */

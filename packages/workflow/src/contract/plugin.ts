@@ -28,6 +28,7 @@ export type Work = Promise<Maybe<Outputs>> | Observable<Maybe<Outputs>>;
  * One kind of step. To fail, throw. An error's `code` (`failed`, `timeout`, `lost`, …), `details` and `exitCode`
  * are kept. `mayStillRun: true` on a lost one blocks later runs, and `completed: true` says that the work ran to its
  * end, so that it is not retried. `disrupted: true` says that the work was taken away, for `retry.if` to see.
+ * `outputs` on an error are those that the work wrote before it failed, for its own `undo` and `cleanup`.
  *
  * @example
  * ```ts
@@ -128,8 +129,14 @@ export interface StepContext<Checkpoint = unknown> extends BaseContext {
   deadline: number;
   /** One per attempt, and the same after a restart: 16 hexadecimal digits. */
   key: string;
-  /** Stores JSON data, and fails if the lock was lost. `tookEffect` makes `undo` apply even if the step then fails. */
-  checkpoint(data: Checkpoint, options?: { tookEffect?: boolean }): Promise<void>;
+  /**
+   * Stores JSON data, and fails if the lock was lost. `tookEffect` makes `undo` apply even if the step then fails.
+   * `live` names what the step has put to work on top of the steps that it needs, such as `deployment/orders`. Unless
+   * the step has an `undo` or a `cleanup`, those steps are then not undone.
+   */
+  checkpoint(data: Checkpoint, options?: { tookEffect?: boolean; live?: string }): Promise<void>;
+  /** Says that the attempt's outputs could not be read, and why. They are then unknown, whatever the step returns. */
+  outputsUnknown?(reason: string): void;
   /**
    * Says that the work has succeeded, and that only its last log lines are still to come. The runner may then store this
    * result and start the next steps at once. Return the same outputs when the lines are through.

@@ -63,6 +63,8 @@ export interface Store {
   list?(query: RecordQuery, signal: AbortSignal): Promise<ListedRecord[]>;
   /** Who the server says the caller is. Undefined where it will not tell. */
   whoAmI?(signal: AbortSignal): Promise<string | undefined>;
+  /** How many milliseconds the server's clock is ahead of this machine's, as far as its replies have shown. */
+  clockOffset?(): number;
   /** For messages: where the record is, and the command that removes it. */
   locate(name: RecordName): { place: string; removal: string };
 }

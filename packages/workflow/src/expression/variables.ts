@@ -48,6 +48,7 @@ export function bindVariables(
       .set(aliases.get(name) ?? name, value);
   };
   const open = (revealed: Revealed<unknown> | undefined): unknown => {
+    if (revealed?.unknown !== undefined) throw new Problem(span, revealed.unknown);
     variables.secret ||= revealed?.secret === true;
     return note(toCel(revealed?.secret && evaluation.withoutSecrets ? revealed.stored : revealed?.outputs));
   };
