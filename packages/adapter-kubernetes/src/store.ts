@@ -4,6 +4,7 @@ import { type LockRecord, lockSeconds } from '@kubestep/engine';
 import {
   ApiError,
   type Cluster,
+  clockOffset,
   isAlreadyExists,
   isConflict,
   isForbidden,
@@ -162,6 +163,7 @@ export function clusterStore(cluster: Cluster, namespace: string): Store {
     kubeconfig: cluster.kubeconfig,
     list: (query, signal) => using(signal, () => listRecords(query, signal)),
     whoAmI: (signal) => using(signal, () => whoAmI(cluster, signal)),
+    clockOffset: () => clockOffset(cluster),
 
     read: (name, signal) =>
       using(signal, async (api) => {

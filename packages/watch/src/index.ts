@@ -28,7 +28,14 @@ export {
   isTransient,
 } from './connection/api-error.ts';
 export type { ConnectOptions } from './connection/client-config.ts';
-export { type Cluster, connect, connectWith, lastConnectionError, selectContext } from './connection/cluster.ts';
+export {
+  type Cluster,
+  clockOffset,
+  connect,
+  connectWith,
+  lastConnectionError,
+  selectContext,
+} from './connection/cluster.ts';
 export type { Reply } from './connection/exchange.ts';
 export { hedgeIntervalMs } from './connection/exchange.ts';
 export { type RequestOptions, request } from './connection/request.ts';

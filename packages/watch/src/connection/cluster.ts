@@ -4,6 +4,7 @@ import { credentialsOfKubeConfig, type KubeConfigLike, profileOfKubeConfig } fro
 import { CredentialCache, type CredentialSource, credentialsOf } from './credentials.ts';
 import { Health } from './health.ts';
 import type { UserEntry } from './kubeconfig.ts';
+import { ServerClock } from './server-clock.ts';
 import { Sockets } from './sockets.ts';
 
 /**
@@ -33,6 +34,7 @@ export interface Connection {
   readonly credentials: CredentialCache;
   readonly sockets: Sockets;
   readonly health: Health;
+  readonly clock: ServerClock;
 }
 
 const connections = new WeakMap<Cluster, Connection>();
@@ -120,6 +122,7 @@ function open(profile: Profile, source: CredentialSource): Cluster {
     credentials: new CredentialCache(url.protocol === 'https:' ? source : anonymous),
     sockets: new Sockets(url, profile.cluster),
     health: new Health(),
+    clock: new ServerClock(),
   });
   return cluster;
 }
@@ -150,6 +153,9 @@ export function connectionOf(cluster: Cluster): Connection {
 
 /** Why the server cannot be used just now, or undefined if its last answer was a good one. */
 export const lastConnectionError = (cluster: Cluster): string | undefined => connectionOf(cluster).health.trouble;
+
+/** How many milliseconds the server's clock is ahead of this machine's, as far as its replies have shown. */
+export const clockOffset = (cluster: Cluster): number => connectionOf(cluster).clock.offset;
 
 /** State that belongs to one cluster, made on first use. */
 export function perCluster<T>(create: () => T): (cluster: Cluster) => T {

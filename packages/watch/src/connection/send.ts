@@ -47,9 +47,13 @@ export async function send(cluster: Cluster, call: Call, delivery: Delivery): Pr
       });
     });
     onSend?.();
+    const sentAt = Date.now();
     const response = await transmit(cluster, call, credentials, delivery);
     const code = response.statusCode ?? 0;
-    if (code < 500) connection.health.answered();
+    if (code < 500) {
+      connection.health.answered();
+      connection.clock.note(response.headers.date, sentAt, Date.now());
+    }
     if (code >= 200 && code < 300) return response;
     const status = await readStatus(response);
     signal.throwIfAborted();
@@ -129,7 +133,8 @@ async function readStatus(response: IncomingMessage): Promise<Status> {
 
 function retryAfterOf({ headers }: IncomingMessage): number | undefined {
   const text = headers['retry-after'] ?? '';
-  const delay = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
+  const now = Date.parse(headers.date ?? '') || Date.now();
+  const delay = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
   return Number.isNaN(delay) ? undefined : delay;
 }
 
