@@ -29,6 +29,7 @@ export type Work = Promise<Maybe<Outputs>> | Observable<Maybe<Outputs>>;
  * are kept. `mayStillRun: true` on a lost one blocks later runs, and `completed: true` says that the work ran to its
  * end, so that it is not retried. `disrupted: true` says that the work was taken away, for `retry.if` to see.
  * `outputs` on an error are those that the work wrote before it failed, for its own `undo` and `cleanup`.
+ * `log` holds the last lines that the work printed. They may hold anything, so keep them out of `message` and `details`.
  *
  * @example
  * ```ts
@@ -70,11 +71,26 @@ export interface StepKind<Config = unknown, Checkpoint = unknown> {
   fresh?: boolean;
   /**
    * Resolves once the work has stopped, with its real outcome if it ended in another way than by this call.
-   * A rejection means that the work may still run.
+   * Otherwise `written` gives the outputs that it had written by then. A rejection means that the work may still run.
    */
-  stop?(checkpoint: Checkpoint | undefined, context: StepContext<Checkpoint>): Promise<Maybe<Ending>>;
+  stop?(
+    checkpoint: Checkpoint | undefined,
+    context: StepContext<Checkpoint>,
+  ): Promise<Maybe<Ending | { written: Outputs }>>;
   /** Called once the outcome is stored, and again after a crash. After a success, later steps do not wait for it. */
   release?(checkpoint: Checkpoint | undefined, context: StepContext<Checkpoint>): Promise<void>;
+  /**
+   * Removes what no record names, such as what a killed runner had set up. Called for each namespace of the run's
+   * attempts, once all are released and before the run ends or parks.
+   */
+  sweep?(context: SweepContext): Promise<void>;
+}
+
+export interface SweepContext extends Pick<BaseContext, 'run' | 'namespace' | 'signal'> {
+  /** Another runner has worked on this run before. */
+  resumed: boolean;
+  /** Rejects if the run has been taken over. Otherwise nothing that was found before this call is a successor's. */
+  confirm(): Promise<void>;
 }
 
 export type Ending = { outputs: Outputs } | { error: unknown };
