@@ -63,7 +63,7 @@ test('10,000 objects, then 10,000 changes', () =>
 test('1 GB of logs into a slow reader', (context) =>
   inNamespace(async (namespace) => {
     const lines = 1_000_000;
-    const job = { image: 'busybox:1.35', script: `yes "$(printf '%0999d' 0)" | head -n ${lines}` };
+    const job = { image: 'busybox:1.35', script: `(yes "$(printf '%0999d' 0)" || true) | head -n ${lines}` };
     const path = folder(context, {
       'logs.json': JSON.stringify({ version: 1, name: 'bench', steps: [{ id: 'a', job }] }),
     });

@@ -8,7 +8,7 @@ import { folder } from '../support/folder.ts';
 import { cliPath, kubestep } from '../support/process.ts';
 
 test('a run whose reader has stalled goes on to its end and frees its lock', async (context) => {
-  const flood = `yes "$(printf %04000d 1)" | head -n 12000`;
+  const flood = `(yes "$(printf %04000d 1)" || true) | head -n 12000`;
   const cwd = folder(context, {
     'flood.yaml': `version: 1\nname: w\nsteps: [{id: a, exec: {script: '${flood}'}}, {id: b, exec: {script: touch done}}]`,
     'next.yaml': 'version: 1\nname: w\nsteps: [{id: c, exec: {script: "true"}}]',

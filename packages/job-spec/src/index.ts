@@ -8,6 +8,6 @@ export { isExpandedInManifest, isTextInManifest } from './manifest-paths.ts';
 export { isMap, type JsonMap } from './merge.ts';
 export { BadOutputs, decodeOutputs, outputVariable, parseOutputs } from './outputs.ts';
 export { durationText, type JobConfig, jobSchema, jsonMap, scriptBytes } from './schema.ts';
-export { interpreterOf } from './shebang.ts';
+export { explainScriptExit, interpreterOf } from './shebang.ts';
 export { jobSyntax } from './syntax.ts';
 export { validateJob } from './validate.ts';

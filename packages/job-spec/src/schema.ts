@@ -24,7 +24,9 @@ const fields = z.strictObject({
       `is over the limit of ${scriptBytes / 1024} KiB for a script. Ship it with "files" instead`,
     )
     .optional()
-    .describe('A script, run by its `#!` line or else by `sh -e`. Pass values to it through `env`.'),
+    .describe(
+      'A script, run by its `#!` line or else by `sh`. A shell gets `-e` and `pipefail`. Pass values to it through `env`.',
+    ),
   command: z
     .array(text, { error: 'must be a list, such as [npm, run, migrate]. For a line of shell, use "script".' })
     .min(1)

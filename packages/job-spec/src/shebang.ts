@@ -6,17 +6,52 @@ export interface Interpreter {
 }
 
 const shell = /(^|\/)(ba|da|a|k|mk|z)?sh$/;
+/** Any of these may be a dash from before 2024, which has no `pipefail`. */
+const plainShell = /(^|\/)(da|a)?sh$/;
 
 /**
- * What runs a script: the words of its `#!` line, or else `sh`. A shell always gets `-e`, so that adding a `#!` line
- * cannot turn a failed command into a success.
+ * Stand-ins for such a dash. The options make bash treat `echo`, `-e` and aliases as dash does, and one that is too old
+ * for them comes closest in its POSIX mode.
+ */
+const standIns = ['bash -O xpg_echo -O inherit_errexit -O expand_aliases', 'bash --posix'];
+
+const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
+
+/** Only the place where a script runs can tell what its shell can do, so the choice is made there. */
+function withPipefail(ownShell: string): string {
+  return [
+    `(set -o pipefail) 2>/dev/null && exec ${ownShell} -o pipefail "$@"`,
+    ...standIns.map((bash) => `${bash} -c : 2>/dev/null && exec ${bash} -o pipefail "$@"`),
+    `exec ${ownShell} "$@"`,
+  ].join('\n');
+}
+
+/**
+ * What runs a script: the words of its `#!` line, or else `sh`. A shell always gets `-e` and `pipefail`, so that neither
+ * a `#!` line nor a pipe can turn a failed command into a success.
  */
 export function interpreterOf(script: string): Interpreter {
   const line = /^#!(.*)/.exec(script)?.[1]?.trim() || 'sh';
   // The words are split here, so `env` needs no `-S`, which some versions lack.
-  const argv = line.replace(/^(\S*env)\s+-S\s*/, '$1 ').split(/\s+/);
-  const program = argv.find((word) => !/(^|\/)(env|busybox)$|^-|=/.test(word)) ?? '';
-  return shell.test(program)
-    ? { argv: [...argv.filter((word) => !/^--?$/.test(word)), '-e'], isShell: true }
-    : { argv, isShell: false };
+  const words = line.replace(/^(\S*env)\s+-S\s*/, '$1 ').split(/\s+/);
+  const at = words.findIndex((word) => !/(^|\/)(env|busybox)$|^-|=/.test(word));
+  const program = words[at] ?? '';
+  if (!shell.test(program)) return { argv: words, isShell: false };
+  const start = words.slice(0, at + 1);
+  const options = [...words.slice(at + 1).filter((word) => !/^--?$/.test(word)), '-e'];
+  const argv = plainShell.test(program)
+    ? [...start, '-c', withPipefail(start.map(quote).join(' ')), program, ...options]
+    : [...start, ...options, '-o', 'pipefail'];
+  return { argv, isShell: true };
+}
+
+const brokenPipeExit = 141;
+
+/** Lines for the error of a script that ended with this code. */
+export function explainScriptExit(exitCode: number | undefined): string[] {
+  if (exitCode !== brokenPipeExit) return [];
+  return [
+    'A command was still writing to a pipe when its reader, such as "head" or "grep -q", had left. A failure anywhere in a pipeline fails a script.',
+    'Use a reader that takes all of its input, such as "sed -n 1p" for "head -n 1", or put "set +o pipefail" before that line.',
+  ];
 }

@@ -1,7 +1,7 @@
 // How a Job ended, put into the outputs or the error that the engine takes. The sentences are made here.
 
 import { formatDuration, KubestepError, messageOf, type Outputs } from '@kubestep/base';
-import { BadOutputs } from '@kubestep/job-spec';
+import { BadOutputs, explainScriptExit } from '@kubestep/job-spec';
 import { explainJobFailure, failureCondition, isTerminal, type JobView, type Pod } from '@kubestep/watch';
 import type { Ending } from '@kubestep/workflow';
 import { type JobCheckpoint, stopTimeoutMs } from './checkpoint.ts';
@@ -67,7 +67,8 @@ function failure(
   const wasLate = by === 'conditions' && job && failureCondition(job)?.reason === 'DeadlineExceeded';
   const wasCutShort = job && ranOutOfRestarts(job) && (exitCode === 137 || exitCode === 143);
   const why = wasCutShort ? ': its Job had used up its restarts, and Kubernetes stops the last one as it begins' : '';
-  const details = whereAndLastLines(view, attempt, pod);
+  const advice = attempt.checkpoint.wrapped ? explainScriptExit(exitCode) : [];
+  const details = [...advice, ...whereAndLastLines(view, attempt, pod)];
   const error = new KubestepError(wasLate ? 'timeout' : 'failed', message + why, { exitCode, details });
   return Object.assign(error, disrupted && { disrupted });
 }

@@ -44,7 +44,7 @@ export function describeExit(pod: Pod, name: string, { exitCode, reason, message
     return `${container} could not be started: ${startErrorCause(message)} (exit ${exitCode})`;
   }
   if (reason === 'ContainerStatusUnknown') return `${container} was lost by its node`;
-  const signal = { 137: 'SIGKILL', 139: 'SIGSEGV', 143: 'SIGTERM' }[exitCode];
+  const signal = { 137: 'SIGKILL', 139: 'SIGSEGV', 141: 'SIGPIPE', 143: 'SIGTERM' }[exitCode];
   return `${container} exited with code ${exitCode}${signal ? ` (${signal})` : ''}`;
 }
 
