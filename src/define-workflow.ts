@@ -97,6 +97,7 @@ export interface StepDefinition<Params = Record<string, Json>> extends Body<Para
   continueOnError?: Computable<boolean>;
   namespace?: Computable<string>;
   once?: Computable<boolean | string>;
+  movedFrom?: string;
   idempotent?: boolean;
   fresh?: boolean;
   irreversible?: boolean;

@@ -75,7 +75,7 @@ export interface StepBodies {
   apply: WithWait & { manifest: OneOrMore<string | JsonMap>; force?: boolean };
   patch: WithWait & Omit<Addressed, 'selector'> & { with: OneOrMore<JsonMap>; type?: 'strategic' | 'merge' | 'json' };
   delete: Addressed & { wait?: boolean };
-  exec: { script?: string; command?: string[]; env?: TextMap; workingDir?: string };
+  exec: { script?: string; command?: string[]; env?: TextMap; workingDir?: string; inputs?: string[] };
   http: {
     url: string;
     method?: string;

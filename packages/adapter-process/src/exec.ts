@@ -23,6 +23,12 @@ const schema = z
       .optional()
       .describe("Variables to add to the runner's own."),
     workingDir: text.min(1).optional().describe("The folder to start in. Unless given, the workflow's."),
+    inputs: z
+      .array(text.min(1), { error: 'must be a list of files and folders, such as [./chart]. For none, write [].' })
+      .optional()
+      .describe(
+        "The files and folders that it reads, from the workflow's folder. Unless given, the git commit counts.",
+      ),
   })
   .refine(({ script, command }) => script !== undefined || command !== undefined, 'needs "script" or "command"')
   .refine(({ script, command }) => script === undefined || command === undefined, {
@@ -40,6 +46,8 @@ const syntax: Syntax = {
   text: ([key, inner]) => inner !== undefined || key === 'script' || key === 'workingDir',
   literal: ([key]) =>
     key === 'script' ? 'Put the value in "env" and use it as "$NAME", so that it stays text.' : undefined,
+  file: ([key]) => (key === 'inputs' ? 'input' : undefined),
+  readsUnnamedFiles: (config) => isMap(config) && config.inputs === undefined,
   merge(defaults, step): Json {
     if (!isMap(defaults) || !isMap(step)) return step;
     const { script: _script, command: _command, ...common } = defaults;

@@ -32,6 +32,9 @@ export const limits = {
   /** All that one workflow ships. */
   shippedFiles: 10_000,
   shippedBytes: 64 * MiB,
+  /** All that one workflow's steps name as their `inputs`. */
+  inputFiles: 100_000,
+  inputBytes: 1024 * MiB,
   /** For a plugin to be imported, and for its schema to answer. */
   pluginMilliseconds: 30_000,
 } as const;

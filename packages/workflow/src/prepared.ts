@@ -70,7 +70,7 @@ export interface StepKeys {
   continueOnError: boolean;
   irreversible: boolean;
   /** The path, without items and from the top of the workflow, that the step had when its `once` records were written. */
-  movedFrom?: string | undefined;
+  movedFrom: string | undefined;
   when: Computed<boolean> | undefined;
   items: Computed<Json[]> | undefined;
   maxParallel: number;
@@ -146,9 +146,9 @@ export interface PreparedBody extends FileAccess {
    */
   fingerprint(scope: Scope): { all: string; withoutImage: string };
   /** A hash of the kind and its own config as written, before expressions and `defaults`. It finds a step that has moved. */
-  digest?: string;
+  digest: string;
   /** For a process that may read files which it does not name: the git commit of the workflow's folder, if it has one. */
-  commit?: string | undefined;
+  commit: string | undefined;
   /** A message as the loader words one: file, line, column and an excerpt for that place in the config. */
   describe(message: string, path?: ConfigPath): string;
 }

@@ -1,6 +1,6 @@
 import type { Json } from '@kubestep/base';
 import { messageOf } from '@kubestep/base';
-import type { ConfigPath } from '../contract/plugin.ts';
+import type { ConfigPath, Syntax } from '../contract/plugin.ts';
 import { evaluate } from '../expression/evaluate.ts';
 import { type Inputs, type PartialScope, unknownInputs } from '../expression/inputs.ts';
 import { Problem, Problems } from '../source/problems.ts';
@@ -24,7 +24,7 @@ export interface BuiltConfig {
 
 export interface FileUse {
   path: string;
-  format: 'yaml' | 'manifest' | 'bytes';
+  format: NonNullable<ReturnType<NonNullable<Syntax['file']>>>;
   span: Span;
   /** Names the field, and says whether a place inside a YAML file wants text there. */
   field: string;

@@ -240,9 +240,12 @@ export interface Syntax {
   literal?(path: ConfigPath): string | undefined;
   /**
    * Text in the field names a file, which is read before the run and counts as part of the workflow.
-   * A `manifest` is a file or folder of Kubernetes objects, read as `kubectl apply -f` reads it.
+   * A `manifest` is a file or folder of Kubernetes objects, read as `kubectl apply -f` reads it. An `input` is a file
+   * or folder that the work reads by itself, so only a hash of it is kept.
    */
-  file?(path: ConfigPath): 'yaml' | 'manifest' | 'bytes' | undefined;
+  file?(path: ConfigPath): 'yaml' | 'manifest' | 'bytes' | 'input' | undefined;
+  /** The work may read files that this config does not name. The git commit of the workflow then stands for them. */
+  readsUnnamedFiles?(config: Json): boolean;
   /** Joins text that holds results of expressions. It may throw to refuse one. */
   compose?(parts: readonly TextPart[], path: ConfigPath): string;
   /** Makes text from a workflow in code arrive exactly, in a field where typed text has a syntax of its own. */

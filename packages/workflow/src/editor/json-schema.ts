@@ -38,7 +38,7 @@ export function workflowJsonSchema(plugins: readonly Plugin[]): JsonMap {
     defaults: withKinds(defaultsFields),
   };
   const step: JsonMap = {
-    ...describe(stepFields, ['id', 'needs', 'as', 'uses']),
+    ...describe(stepFields, ['id', 'needs', 'as', 'uses', 'movedFrom']),
     undo: like(stepFields.undo, 'undo'),
     cleanup: like(stepFields.cleanup, 'cleanup'),
     defaults: like(stepFields.defaults, 'defaults'),

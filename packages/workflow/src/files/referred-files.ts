@@ -11,7 +11,8 @@ import { quote } from '../source/span.ts';
 import { readSource, whyUnreadable } from '../source/text.ts';
 import { asText, describeNode, type Node, toJson, withoutExtensions } from '../source/tree.ts';
 import { parseDocuments } from '../source/yaml.ts';
-import { readShipped, type ShippedTotals } from './shipped-files.ts';
+import { type FileTotals, type HashedFile, hashInputs, readShipped } from './file-tree.ts';
+import { gitCommit } from './git-commit.ts';
 
 interface YamlFile {
   /** Read by the rules of a workflow file, wherever those allow it. Stored runs hold a digest of these. */
@@ -32,15 +33,26 @@ export class ReferredFiles {
   /** A folder of manifests has an entry for each of its files. */
   readonly yaml = new Map<string, YamlFile>();
   readonly shipped = new Map<string, ShippedFile[]>();
+  readonly inputs = new Map<string, HashedFile[]>();
   readonly #named = new Map<string, YamlPath>();
   readonly directory: string;
   readonly #workflowFile: string;
-  readonly #totals: ShippedTotals;
+  readonly #totals: FileTotals;
+  #commit: Promise<string | undefined> | undefined;
 
-  constructor(directory: string, workflowFile: string, totals: ShippedTotals = { files: 0, bytes: 0 }) {
+  constructor(directory: string, workflowFile: string, totals: FileTotals) {
     this.#totals = totals;
     this.directory = directory;
     this.#workflowFile = workflowFile;
+  }
+
+  get paths(): string[] {
+    return [...this.yaml.keys(), ...this.shipped.keys(), ...this.inputs.keys()];
+  }
+
+  commit(): Promise<string | undefined> {
+    this.#commit ??= gitCommit(this.directory);
+    return this.#commit;
   }
 
   async exist(uses: readonly FileUse[]): Promise<boolean> {
@@ -51,9 +63,13 @@ export class ReferredFiles {
   async read(use: FileUse, problems: Problems): Promise<void> {
     const path = resolve(this.directory, use.path);
     const name = isAbsolute(use.path) ? use.path : join(dirname(this.#workflowFile), use.path);
+    const tree = { root: path, name, span: use.span, totals: this.#totals };
     if (use.format === 'bytes') {
-      if (this.shipped.has(path)) return;
-      this.shipped.set(path, (await readShipped(path, name, use.span, this.#totals).catch(problems.caught)) ?? []);
+      if (!this.shipped.has(path)) this.shipped.set(path, (await readShipped(tree).catch(problems.caught)) ?? []);
+      return;
+    }
+    if (use.format === 'input') {
+      if (!this.inputs.has(path)) this.inputs.set(path, (await hashInputs(tree).catch(problems.caught)) ?? []);
       return;
     }
     const named = this.#named.get(path) ?? {
@@ -78,6 +94,8 @@ export class ReferredFiles {
   };
 
   readonly files = (path: string): ShippedFile[] => this.#lookUp(this.shipped, path) ?? [];
+
+  readonly hashes = (path: string): HashedFile[] => this.#lookUp(this.inputs, path) ?? [];
 
   async #readYaml(path: string, name: string, use: FileUse, problems: Problems): Promise<YamlFile[]> {
     const isFolder = use.format === 'manifest' && (await stat(path).catch(() => undefined))?.isDirectory();

@@ -144,6 +144,10 @@ export const stepFields = {
   timeout: timeout.describe('How long one attempt, or one item of a group, may take, such as 90s, 1h30m or 2d.'),
   continueOnError: z.boolean().describe('A failure of this step does not fail the run.'),
   irreversible: z.boolean().describe('Once this step has started, neither it nor anything that it needs is undone.'),
+  movedFrom: z
+    .string()
+    .regex(/^[\w-]+(\/[\w-]+)*$/, 'must be the ids of a step and its groups, with no items, as in db/migrate')
+    .describe('The path that this step or group had before, from the top of this file. Its once records still count.'),
   namespace: namespaceName.describe("Where its Jobs and objects are: its group's or the run's unless given."),
   forEach: z.array(z.unknown()).describe('Run the step once for each item of this list.'),
   ...loopFields,

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import type { Json } from '@kubestep/base';
 import type { Plugin } from '../contract/plugin.ts';
 import { unknownInputs } from '../expression/inputs.ts';
+import { noFilesYet } from '../files/file-tree.ts';
 import { ReferredFiles } from '../files/referred-files.ts';
 import { workflowName } from '../format/keys.ts';
 import { limits } from '../limits.ts';
@@ -14,6 +15,7 @@ import type { Problems } from '../source/problems.ts';
 import { child } from '../source/tree.ts';
 import { readBlock } from '../steps/block.ts';
 import { milliseconds, readDefaults } from '../steps/defaults.ts';
+import { checkMoves, type StepPlace } from '../steps/moves.ts';
 import { readsOfSteps } from '../steps/step-reads.ts';
 import { warningsOf } from '../steps/warnings.ts';
 import { digestOf } from './digest.ts';
@@ -36,7 +38,7 @@ export async function compile(document: WorkflowDocument, options?: PrepareOptio
     : unknownInputs(params);
   const registry = await registerPlugins(options?.plugins, fields.list('plugins'), directory, problems);
   const pluginFiles = [...registry.files];
-  const totals = { files: 0, bytes: 0 };
+  const totals = noFilesYet();
   const files = new ReferredFiles(directory, source.file, totals);
   const base = { problems, inputs, compiled: new Map() };
   const defaults = readDefaults(fields.entry('defaults'), fields.span, registry, base);
@@ -49,11 +51,14 @@ export async function compile(document: WorkflowDocument, options?: PrepareOptio
   const ownPath = await realpath(join(directory, basename(source.file))).catch(() => '');
   const isLockKnown = lock !== undefined || !fields.entry('lock');
   const used = new UsedFiles({ name: isLockKnown ? options && name : undefined, lock, context }, totals, ownPath);
+  const places: StepPlace[] = [];
+  const top = { counted: { steps: 0 }, depth: 0, prefix: '', filePrefix: '', places };
   const block = await readBlock(
     fields,
     { allowed: undefined, scopes: [{ run: { name: options && name } }], fallback: 'none', times: 1, inFinally: false },
-    { ...base, registry, files, defaults, counted: { steps: 0 }, depth: 0, use: used.use },
+    { ...base, ...top, registry, files, defaults, use: used.use },
   );
+  checkMoves(places, registry.complete && problems.size === 0, problems);
   problems.throwIfAny();
 
   const known = [...inputs.params].flatMap(([key, { value, secret }]) =>
@@ -84,7 +89,7 @@ export async function compile(document: WorkflowDocument, options?: PrepareOptio
     kinds: registry.kinds,
     ...block,
     warnings: warningsOf(block),
-    referredFiles: [...new Set([...registry.files, ...files.yaml.keys(), ...files.shipped.keys(), ...used.paths])],
+    referredFiles: [...new Set([...registry.files, ...files.paths, ...used.paths])],
     documents: files.documents,
     files: files.files,
   };

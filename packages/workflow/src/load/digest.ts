@@ -34,6 +34,7 @@ export async function digestOf(content: Content): Promise<string> {
       name(path),
       shipped.map((file) => [file.path, contentHash(file.content)]),
     ]),
+    ...[...files.inputs].map(([path, hashes]) => [name(path), hashes]),
     ...(await Promise.all(pluginFiles.map(async (path) => [name(path), contentHash(await readFile(path))]))),
     ...usedDigests,
   ];

@@ -5,8 +5,8 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '@kubestep/base';
 import { holdsExpression } from '../expression/template.ts';
+import type { FileTotals } from '../files/file-tree.ts';
 import { ReferredFiles } from '../files/referred-files.ts';
-import type { ShippedTotals } from '../files/shipped-files.ts';
 import { Fields } from '../format/fields.ts';
 import { workflowFields } from '../format/keys.ts';
 import { limits } from '../limits.ts';
@@ -42,11 +42,11 @@ export class UsedFiles {
   readonly secrets: Record<string, string> = {};
   readonly secretParams = new Map<string, SecretParam>();
   readonly #settings: RunSettings;
-  readonly #totals: ShippedTotals;
+  readonly #totals: FileTotals;
   /** The real paths of the files that are being read, outermost first. */
   readonly #open: string[];
 
-  constructor(settings: RunSettings, totals: ShippedTotals, topFile: string) {
+  constructor(settings: RunSettings, totals: FileTotals, topFile: string) {
     this.#settings = settings;
     this.#totals = totals;
     this.#open = [topFile];
@@ -100,7 +100,7 @@ export class UsedFiles {
     const base = { problems, inputs: { ...outside.inputs, params, position: undefined }, compiled: new Map() };
     const files = new ReferredFiles(directory, name, this.#totals);
     const defaults = readDefaults(fields.entry('defaults'), fields.span, registry, base);
-    const loading = { ...outside, ...base, files, defaults };
+    const loading = { ...outside, ...base, files, defaults, filePrefix: outside.prefix };
     this.#requireSameRun(fields, loading);
     const usedName = fields.setting('name', { ...base, problems: new Problems(), compiled: new Map() });
     const timeout = milliseconds(fields.setting('timeout', loading));
@@ -109,7 +109,7 @@ export class UsedFiles {
       { ...around, allowed: undefined, scopes: around.scopes.map(innerScope) },
       loading,
     );
-    this.paths.push(path, ...files.yaml.keys(), ...files.shipped.keys());
+    this.paths.push(path, ...files.paths);
     if (problems.size === 0 && registry.imports) {
       const digest = await digestOf({ root, directory, params: declared, files, pluginFiles, usedDigests: [] });
       this.digests.push(`${this.digests.length} ${digest}`);

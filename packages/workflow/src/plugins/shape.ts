@@ -32,7 +32,7 @@ function kindFaults(name: string, kind: unknown): string[] {
   if (!isObject(syntax)) return ['whose "syntax" is not an object'];
   const faults = [
     ...notFunctions(kind, ['check', 'permissions', 'attach', 'stop', 'release']),
-    ...notFunctions(syntax, ['text', 'literal', 'file', 'compose', 'escape', 'merge', 'role']).map(
+    ...notFunctions(syntax, ['text', 'literal', 'file', 'compose', 'escape', 'merge', 'role', 'readsUnnamedFiles']).map(
       (member) => `syntax.${member}`,
     ),
   ].map((member) => `whose "${member}" is not a function`);

@@ -138,6 +138,7 @@ async function readStep(
   const namespace = namespaceNode && checkedText(namespaceNode, namespaceName, allowed('"namespace"'), loading);
   for (const each of scopes) guarded.attempt(() => namespace?.compute(each));
 
+  const isGroup = fields.entry('steps') || fields.entry('uses');
   const keys: StepKeys = {
     id: declaration.id,
     line: span.source.position(span.start).line,
@@ -146,17 +147,27 @@ async function readStep(
     needs: declaration.needs.map((need) => need.step.id),
     continueOnError: fields.setting('continueOnError', loading) ?? false,
     irreversible: fields.setting('irreversible', loading) ?? false,
+    movedFrom: notePlace(declaration, isGroup ? 'group' : 'action', loading),
     when: toComputed(when, beforeItems),
     items: toComputed(items, beforeItems),
     namespace: toComputed(namespace, loading),
     ...readLoop(declaration, inFinally, loading),
   };
-  const isGroup = fields.entry('steps') || fields.entry('uses');
   if (!isGroup) refuseKeys(declaration, [...Object.keys(groupFields), 'with'], 'which is for a group', problems);
   const rest = isGroup
     ? await readGroup(declaration, { allowed: allowed(fields.owner), scopes, fallback, times, inFinally }, loading)
     : await readAction(declaration, { allowed, scopes, fallback, guarded, inFinally }, loading);
   return rest && { ...keys, ...rest };
+}
+
+/** Gives the step's `movedFrom`, from the top of the workflow. */
+function notePlace({ id, fields }: StepDeclaration, type: PreparedStep['type'], loading: StepLoadContext) {
+  const [written, span] = [fields.fixed('movedFrom'), fields.entry('movedFrom')?.value.span];
+  const moved = span && written !== undefined ? { from: loading.filePrefix + written, span } : undefined;
+  const once = fields.entry('once')?.value;
+  const hasOnce = once !== undefined && !(once.type === 'scalar' && once.value === false);
+  loading.places.push({ path: loading.prefix + id, type, hasOnce, moved });
+  return moved?.from;
 }
 
 function fallbackFor(when: Formula<boolean> | undefined, holds: boolean | undefined, block: Block): UnknownValuePolicy {
@@ -188,7 +199,7 @@ async function readGroup(
       `groups and used files nest at most ${limits.groupDepth} deep, and ${fields.owner} is one more`,
     );
   }
-  const loading = { ...outside, depth: outside.depth + 1 };
+  const loading = { ...outside, depth: outside.depth + 1, prefix: `${outside.prefix}${declaration.id}/` };
   const timeout = milliseconds(fields.setting('timeout', loading));
   if (fields.entry('uses')) {
     refuseKeys(declaration, Object.keys(groupFields), 'since the file that it uses gives that', problems);

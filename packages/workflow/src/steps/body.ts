@@ -17,7 +17,7 @@ import { type Problems, stepFailure } from '../source/problems.ts';
 import { describeAt, listWords, quote } from '../source/span.ts';
 import { isEmpty, type MapEntry, type Node, withoutExtensions } from '../source/tree.ts';
 import { readTimeoutAndRetry, retryPolicy } from './defaults.ts';
-import { fingerprinter } from './fingerprint.ts';
+import { digestOfBody, fingerprinter } from './fingerprint.ts';
 import { functionBody } from './function-body.ts';
 import { gateKind } from './gate.ts';
 import type { StepLoadContext } from './step-load-context.ts';
@@ -75,6 +75,7 @@ export async function readBody(
     if (problems.size === known && context.fallback === 'none') validateBuilt(source, built, loading);
   }
 
+  const config = (): Json => rawConfig(source, loading);
   const gate = source.kind === gateKind.kind;
   const usual = gate ? Number.POSITIVE_INFINITY : (defaults.timeout ?? source.kind.timeout ?? day);
   return {
@@ -83,10 +84,12 @@ export async function readBody(
     gate,
     timeout: timing.timeout ?? usual,
     retry,
-    idempotent: isIdempotent(source.kind, () => rawConfig(source, loading)),
+    idempotent: holds(source.kind.idempotent, config),
     fresh: source.kind.fresh === true,
     reads: readsOf(references, loading.inputs),
-    fingerprint: fingerprinter(source, loading.inputs, access),
+    fingerprint: fingerprinter(source, loading.inputs, files),
+    digest: digestOfBody(source),
+    commit: holds(source.kind.syntax?.readsUnnamedFiles, config) ? await files.commit() : undefined,
     async resolve(scope) {
       const built = await buildConfig(source, loading, scope, 'none');
       if (built.problems.length > 0) throw stepFailure('failed', built.problems);
@@ -114,9 +117,9 @@ function validateBuilt(source: ConfigSource, { config, unknown, raw }: BuiltConf
   }
 }
 
-function isIdempotent({ idempotent }: StepKind, config: () => Json): boolean {
+function holds(trait: StepKind['idempotent'], config: () => Json): boolean {
   try {
-    return (typeof idempotent === 'function' ? idempotent(config()) : idempotent) === true;
+    return (typeof trait === 'function' ? trait(config()) : trait) === true;
   } catch {
     // The config has not passed the schema, which reports what is wrong with it.
     return false;

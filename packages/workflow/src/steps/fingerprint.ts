@@ -1,6 +1,7 @@
 // A retry compares the fingerprint that a step ran with to its present one, to tell whether its inputs have changed.
 import { basename } from 'node:path';
 import { canonicalJson, fingerprint, type Json } from '@kubestep/base';
+import type { FileUse } from '../config/build.ts';
 import { type ConfigSource, mergeLayers } from '../config/merge.ts';
 import { pathKey } from '../config/paths.ts';
 import { Renderer } from '../config/render.ts';
@@ -8,9 +9,10 @@ import type { ConfigPath, ShippedFile } from '../contract/plugin.ts';
 import { evaluate } from '../expression/evaluate.ts';
 import type { Inputs, PartialScope } from '../expression/inputs.ts';
 import { contentHash } from '../files/content-hash.ts';
-import type { FileAccess, PreparedBody } from '../prepared.ts';
+import type { ReferredFiles } from '../files/referred-files.ts';
+import type { PreparedBody } from '../prepared.ts';
 import { Problems, stepFailure } from '../source/problems.ts';
-import { isJsonMap } from '../source/tree.ts';
+import { asText, isJsonMap, toJson } from '../source/tree.ts';
 
 type Fingerprint = ReturnType<PreparedBody['fingerprint']>;
 
@@ -19,24 +21,21 @@ const shippedHashes = new WeakMap<ShippedFile, string>();
 export function fingerprinter(
   source: ConfigSource,
   inputs: Inputs,
-  access: FileAccess,
+  files: ReferredFiles,
 ): (scope: PartialScope) => Fingerprint {
   const { syntax = {} } = source.kind;
   const fileHashes = new Map<string, string>();
 
-  const hashOfFile = (
-    format: 'yaml' | 'manifest' | 'bytes',
-    name: string,
-    place: ConfigPath,
-    withImage: boolean,
-  ): string => {
+  const hashOfFile = (format: FileUse['format'], name: string, place: ConfigPath, withImage: boolean): string => {
     const key = pathKey([name, String(withImage), ...place]);
     let hash = fileHashes.get(key);
     if (hash === undefined) {
+      const hashes = (): [string, string][] =>
+        format === 'input' ? files.hashes(name) : files.files(name).map((file) => [file.path, hashOfShipped(file)]);
       const content =
-        format !== 'bytes'
-          ? access.documents(name).map((document) => essence(document, place, withImage))
-          : access.files(name).map((file) => [file.path || basename(name), hashOfShipped(file)]);
+        format === 'yaml' || format === 'manifest'
+          ? files.documents(name).map((document) => essence(document, place, withImage))
+          : hashes().map(([path, ofFile]) => [path || basename(name), ofFile]);
       hash = fingerprint(canonicalJson(content));
       fileHashes.set(key, hash);
     }
@@ -47,6 +46,8 @@ export function fingerprinter(
   const essence = (value: Json, path: ConfigPath, withImage: boolean): Json | undefined => {
     const role = syntax.role?.(path);
     if (role === 'incidental' || (role === 'image' && !withImage)) return undefined;
+    // To say that a step reads no file does not change what it did.
+    if (Array.isArray(value) && value.length === 0 && syntax.file?.([...path, 0]) === 'input') return undefined;
     if (Array.isArray(value)) return value.map((item, index) => essence(item, [...path, index], withImage) ?? null);
     if (!isJsonMap(value)) {
       const format = typeof value === 'string' && value !== '' && syntax.file?.(path);
@@ -84,6 +85,9 @@ export function fingerprinter(
     return constant;
   };
 }
+
+export const digestOfBody = ({ name, step }: ConfigSource): string =>
+  fingerprint(canonicalJson([name, toJson(step.node, asText)]));
 
 function hashOfShipped(file: ShippedFile): string {
   const hash = shippedHashes.get(file) ?? contentHash(file.content);

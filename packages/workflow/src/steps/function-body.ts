@@ -58,7 +58,7 @@ export function functionBody(
   node: ScalarNode,
   allowed: AllowedReferences,
   { inputs }: LoadContext,
-): Pick<PreparedBody, 'reads' | 'resolve' | 'preview' | 'fingerprint' | 'describe'> {
+): Pick<PreparedBody, 'reads' | 'resolve' | 'preview' | 'fingerprint' | 'digest' | 'commit' | 'describe'> {
   const visible = positionsOf(inputs)
     .flatMap(({ siblings }, up) => [...siblings.keys()].map((id) => ({ up, id, outputs: true })))
     .filter(({ id }) => allowed.steps?.(id) === undefined);
@@ -86,7 +86,10 @@ export function functionBody(
     round: scope.round?.number,
     previous: scope.round?.previous.outputs ?? {},
   });
+  const code = node.text.replaceAll('\r\n', '\n');
   return {
+    digest: fingerprint(canonicalJson(['run', code])),
+    commit: undefined,
     reads: { params: [...inputs.params.keys()], env: [], steps: visible },
     resolve: async (scope) => ({
       config: { call: node.function, values: structuredClone(valuesIn(scope)) },
@@ -94,7 +97,7 @@ export function functionBody(
     }),
     preview: async () => ({ config: null, secrets: {}, unknown: [], raw: true }),
     fingerprint(scope) {
-      const all = fingerprint(canonicalJson([node.text.replaceAll('\r\n', '\n'), paramsIn(scope, true)]));
+      const all = fingerprint(canonicalJson([code, paramsIn(scope, true)]));
       return { all, withoutImage: all };
     },
     describe: (message) => describeAt(node.span, message),

@@ -7,6 +7,7 @@ import type { Registry } from '../plugins/registry.ts';
 import type { GroupStep, PreparedBlock } from '../prepared.ts';
 import type { StepDeclaration } from './declarations.ts';
 import type { Defaults } from './defaults.ts';
+import type { StepPlace } from './moves.ts';
 
 /** What the steps of one block are read with. */
 export interface StepLoadContext extends LoadContext {
@@ -17,6 +18,11 @@ export interface StepLoadContext extends LoadContext {
   counted: { steps: number };
   /** How many groups are around the block. */
   depth: number;
+  /** What the paths of the block's steps start with, such as `db/`, and the same for the top of its file. */
+  prefix: string;
+  filePrefix: string;
+  /** The steps that have been read, in all files. */
+  places: StepPlace[];
   /** Reads the file that a step's `uses` names. */
   use(step: StepDeclaration, around: Surroundings, loading: StepLoadContext): Promise<UsedBlock | undefined>;
 }
