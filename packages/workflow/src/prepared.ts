@@ -184,8 +184,8 @@ export interface RepeatPolicy {
 /** What is known before a run, beside `params` and `env`. */
 export interface EarlyScope {
   run: { name: string; namespace: string; id?: string; context?: string };
-  /** The item of the step's own `forEach`. */
-  instance?: { item: Json; index: number } | undefined;
+  /** The item of the step's own `forEach`. `count` is the length of the list, whose items share a budget for CEL. */
+  instance?: { item: Json; index: number; count?: number } | undefined;
   /** For a step in a group: the scope of the group step, with the group's item as its `instance`. */
   outer?: EarlyScope | undefined;
 }

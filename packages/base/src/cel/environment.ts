@@ -5,6 +5,8 @@ import {
   type EnvironmentOptions,
   type ParseResult,
 } from '@marcbachmann/cel-js';
+import { fullBudget, withBudget } from './budget.ts';
+import { chargeNodes, chargeOperands } from './costs.ts';
 import { added, replaced } from './functions.ts';
 
 type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
@@ -21,23 +23,28 @@ const replacedShapes = new Set(
   }),
 );
 
-function replacedCalls(node: ASTNode): Call[] {
+function nodesIn(node: ASTNode): ASTNode[] {
   if (node.op === 'value') return [];
-  const inner = [node.args].flat(3).flatMap((operand) => (typeof operand === 'object' ? replacedCalls(operand) : []));
-  if (node.op !== 'call' && node.op !== 'rcall') return inner;
+  return [node, ...[node.args].flat(3).flatMap((operand) => (typeof operand === 'object' ? nodesIn(operand) : []))];
+}
+
+function isReplaced(node: ASTNode): node is Call {
+  if (node.op !== 'call' && node.op !== 'rcall') return false;
   const arity = (node.op === 'call' ? node.args[1] : node.args[2]).length;
-  return replacedShapes.has(shapeOf(node.op === 'rcall', node.args[0], arity)) ? [node, ...inner] : inner;
+  return replacedShapes.has(shapeOf(node.op === 'rcall', node.args[0], arity));
 }
 
 class ConformingEnvironment extends Environment {
   override parse(source: string): ParseResult {
     const program = super.parse(source);
-    const calls = replacedCalls(program.ast).map(({ args }) => args as [string, ...unknown[]]);
+    const nodes = nodesIn(program.ast);
+    const calls = nodes.filter(isReplaced).map(({ args }) => args as [string, ...unknown[]]);
     // The type check binds each call to its function for good. The names then go back, for error messages.
     for (const call of calls) call[0] = prefix + call[0];
     program.check();
     for (const call of calls) call[0] = call[0].slice(prefix.length);
-    return program;
+    nodes.forEach(chargeOperands);
+    return Object.assign((context?: Context) => withBudget(fullBudget, () => program(context)), program);
   }
 
   override check(source: string): ReturnType<Environment['check']> {
@@ -57,6 +64,7 @@ class ConformingEnvironment extends Environment {
 
 /**
  * The CEL that all of kubestep speaks: the spec's, with optional values, mixed lists and `range(n)`.
+ * An evaluation throws OverBudget once it has cost too much.
  * Each call gives a new environment, on which the caller registers its variables. Do not `clone` it: a clone
  * has cel-js's own `matches` and conversions.
  */
@@ -68,5 +76,6 @@ export function createEnvironment(
   for (const [signature, handler] of Object.entries(replaced)) {
     cel.registerFunction(signature.replace(/\w+\(/, `${prefix}$&`), handler as () => unknown);
   }
+  chargeNodes(cel);
   return cel;
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import { remember, spend } from './budget.ts';
 import { compilePattern, type Pattern } from './pattern.ts';
 import { dayOfYear, durationText, inZone, parseTimestamp, timeFields, timestampAt, timestampText } from './time.ts';
 
@@ -16,12 +17,18 @@ function refuse(message: string): never {
   throw new Error(message);
 }
 
-// A macro over a list tests every item against one pattern.
+// Each item of a forEach, and each event of a watch, is tested against one pattern.
 let lastPattern: { source: string; pattern: Pattern } | undefined;
 
 function matches(text: string, source: string): boolean {
-  if (lastPattern?.source !== source) lastPattern = { source, pattern: compilePattern(source) };
-  return lastPattern.pattern.test(text);
+  const pattern = remember(source, () => {
+    spend(200 * source.length);
+    if (lastPattern?.source !== source) lastPattern = { source, pattern: compilePattern(source) };
+    spend(20 * lastPattern.pattern.size);
+    return lastPattern.pattern;
+  });
+  spend((text.length * pattern.size) / 4);
+  return pattern.test(text);
 }
 
 function range(length: bigint): bigint[] {

@@ -5,6 +5,8 @@ import { messageOf } from '../error.ts';
 export interface Pattern {
   /** How many capturing groups it has. */
   readonly groups: number;
+  /** The most steps that it takes for one character. */
+  readonly size: number;
   test(text: string): boolean;
   /** The first match and then each of its groups, or undefined if there is none. */
   exec(text: string): (string | undefined)[] | undefined;
@@ -20,6 +22,7 @@ export function compilePattern(source: string): Pattern {
   }
   return {
     groups: compiled.groupCount(),
+    size: compiled.programSize(),
     test: (text) => compiled.test(text),
     exec: (text) => compiled.exec(text)?.map((group) => group ?? undefined),
   };

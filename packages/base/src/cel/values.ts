@@ -1,6 +1,8 @@
 import { Optional } from '@marcbachmann/cel-js';
 import { Duration } from '@marcbachmann/cel-js/evaluator';
 import type { Json } from '../json.ts';
+import { fullBudget, spend, withBudget } from './budget.ts';
+import { weightOf } from './costs.ts';
 import { durationText } from './time.ts';
 
 // Each item of a long forEach reads the same outputs, which would otherwise be converted every time.
@@ -55,5 +57,9 @@ export function fromCel(result: unknown, { coerce = false }: { coerce?: boolean 
     }
     throw new Error('the result is not a JSON value');
   };
-  return convert(result);
+  return withBudget(fullBudget, () => {
+    // A list that holds another twice, thirty deep, is cheap to make and too large to write out.
+    spend(weightOf(result));
+    return convert(result);
+  });
 }

@@ -1,5 +1,5 @@
 import { KubestepError, messageOf } from '@kubestep/base';
-import { createEnvironment, type Environment, fromCel, toCel } from '@kubestep/base/cel';
+import { createEnvironment, type Environment, fromCel, OverBudget, toCel } from '@kubestep/base/cel';
 import { absent, type Condition, met, never, pending, type Verdict } from './condition.ts';
 import { neverOnceEnded } from './outcome.ts';
 
@@ -40,6 +40,7 @@ export function celCondition(source: string): Condition {
       if (typeof result !== 'boolean') return never(`gives neither true nor false for ${source}`);
       return result ? met(`satisfies ${source}`) : pending(`does not satisfy ${source}`);
     } catch (error) {
+      if (error instanceof OverBudget) return never(`cannot be judged by ${source}: ${error.message}`);
       // The field may yet appear.
       return pending(`does not satisfy ${source} (${summaryOf(error)})`);
     }

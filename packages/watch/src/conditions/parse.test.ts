@@ -75,6 +75,7 @@ test.each([
   ['cel=self.spec.size + 1 == 4 && self.spec.ratio < 1.0', widget(), 'met'],
   ['cel=self.status.done', widget(), 'pending'],
   ['cel=self.spec.size', widget(), 'never'],
+  ['cel=range(100000).all(a, size(range(100000)) > 0)', widget(), 'never'],
   ['cel=self.status.conditions.exists(c, c.type == "Ready")', widget({ conditions: is('Ready') }), 'met'],
 ])('%s, case %#', (text, subject, state) => expect(parseCondition(text)(subject).state).toBe(state));
 

@@ -1,7 +1,8 @@
 import { canonicalJson, didYouMean } from '@kubestep/base';
-import { fromCel } from '@kubestep/base/cel';
+import { fromCel, OverBudget } from '@kubestep/base/cel';
 import { Problem } from '../source/problems.ts';
 import { listWords, quote } from '../source/span.ts';
+import { compute, explainOverBudget, timesEvaluated } from './budget.ts';
 import { environment } from './cel.ts';
 import { type CelError, type Expression, explainCelError, spanWithin } from './expression.ts';
 import type { Evaluation, Inputs, PartialScope, Result } from './inputs.ts';
@@ -17,9 +18,11 @@ export function evaluate(
   const { values, known, secret } = bindVariables(expression, inputs, scope, evaluation);
   if (!known) return { value: undefined, secret };
   if (secret && evaluation.withoutSecrets) return { value: describeInputs(expression, values), secret };
+  const times = timesEvaluated(expression, inputs, scope);
   try {
-    return { value: fromCel(expression.program(values)), secret };
+    return { value: compute(expression, values, times), secret };
   } catch (error) {
+    if (error instanceof OverBudget) throw new Problem(expression.span, explainOverBudget(error, times));
     const cause = explainMissing(error, expression, values, secret) ?? explain(error, secret);
     const { node, range } = error as CelError;
     throw new Problem(spanWithin(expression, node ?? range), cause);

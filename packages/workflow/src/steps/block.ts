@@ -133,7 +133,9 @@ async function readStep(
   }
   const scopes: PartialScope[] =
     known.length > 0
-      ? known.slice(0, itemsChecked).map((item, index) => ({ ...scope, instance: { item, index } }))
+      ? known
+          .slice(0, itemsChecked)
+          .map((item, index) => ({ ...scope, instance: { item, index, count: known.length } }))
       : block.scopes;
   const namespace = namespaceNode && checkedText(namespaceNode, namespaceName, allowed('"namespace"'), loading);
   for (const each of scopes) guarded.attempt(() => namespace?.compute(each));
