@@ -37,6 +37,29 @@ test.concurrent('hints keep awkward names and params, and take a secret from the
   expect(failed.output + refused.output).not.toContain('hunter22');
 });
 
+const unescaped = (html) => html.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code));
+
+test.concurrent('a hint gives back each value exactly, from each view and in each shell', async (context) => {
+  const text = "-one\n  two\t\r\x1b[1m ##[x] 100% it's \\n \u00a0é\u2028!\n\n";
+  const params = { text, list: [text, 1], map: { a: text } };
+  const tell = { env: { ALL: '${{ params }}' }, script: 'printf "%s\\n" "$ALL" >>got; false' };
+  const declared = { text: {}, list: { type: 'list' }, map: { type: 'map' } };
+  const workflow = { version: 1, name: 'w', params: declared, steps: [{ id: 'tell', exec: tell }] };
+  const cwd = folder(context, { '-w.json': JSON.stringify(workflow) });
+  const sets = [`text=${text}`, `list=${JSON.stringify(params.list)}`, `map=${JSON.stringify(params.map)}`];
+  const words = ['run', '--local', '--report', 'html=r.html', ...sets.flatMap((pair) => ['--set', pair])];
+  const env = { GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: 'summary.md' };
+  const { output } = await kubestep([...words, '--', '-w.json'], { cwd, env });
+  const read = (name) => readFileSync(join(cwd, name), 'utf8');
+  const printed = hint(output, 'Carry on');
+  expect({
+    summary: hint(read('summary.md'), 'Carry on'),
+    html: unescaped(/class="command">(.*?)</.exec(read('r.html'))[1]),
+  }).toEqual({ summary: printed, html: printed });
+  for (const shell of ['sh', 'bash']) await paste(printed, { cwd, shell }).done;
+  expect(read('got').split('\n').filter(Boolean).map(JSON.parse)).toEqual([params, params, params]);
+});
+
 test.concurrent('the two CI jobs of docs/ci.md pass a gate, in one release after another', async (context) => {
   const [, first, second] = /# The first job\n(.*?)# The second job\n(.*?)```/s.exec(
     readFileSync(`${root}docs/ci.md`, 'utf8'),

@@ -1,9 +1,9 @@
 import { cliPath, noExtraCertificates, start } from './process.ts';
 
 /** Runs commands as they are printed, in a shell whose `kubestep` is the build, with `more` after its arguments. */
-export function paste(script, { more = '', env = {}, ...options } = {}) {
+export function paste(script, { shell = 'sh', more = '', env = {}, ...options } = {}) {
   const preamble = `kubestep() { "$0" "${cliPath}" "$@" ${more}; }\n`;
-  return start('sh', ['-ec', preamble + script, process.execPath], {
+  return start(shell, ['-ec', preamble + script, process.execPath], {
     ...options,
     env: { ...noExtraCertificates, ...env },
   });

@@ -9,6 +9,7 @@ export { groupBy } from './group-by.ts';
 export { type HttpRequest, readLimitedBody, sendHttpRequest } from './http-request.ts';
 export type { Json, Outputs } from './json.ts';
 export { chooseProxy, hostOf, portOf } from './proxy.ts';
+export { shellWord } from './shell-word.ts';
 export { didYouMean } from './suggest.ts';
 export { after, sleep } from './timer.ts';
 export { openTunnel } from './tunnel.ts';

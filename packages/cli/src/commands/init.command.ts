@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { dnsLabel } from '@kubestep/adapter-kubernetes';
-import { KubestepError, messageOf } from '@kubestep/base';
-import { shellWord } from '@kubestep/engine';
+import { KubestepError, messageOf, shellWord } from '@kubestep/base';
 import type { Command } from 'commander';
 import { printable } from '../output/printable.ts';
 import { programName } from '../output/program-name.ts';

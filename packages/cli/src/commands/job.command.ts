@@ -1,5 +1,4 @@
-import { canonicalJson, fingerprint, KubestepError } from '@kubestep/base';
-import { shellWord } from '@kubestep/engine';
+import { canonicalJson, fingerprint, KubestepError, shellWord } from '@kubestep/base';
 import { escapeDollars } from '@kubestep/job-spec';
 import { parseWorkflow, prepareWorkflow } from '@kubestep/workflow';
 import { type Command, InvalidArgumentError } from 'commander';

@@ -10,8 +10,8 @@ import {
   runnerObjects,
   secretKeyOf,
 } from '@kubestep/adapter-kubernetes';
-import { KubestepError, messageOf } from '@kubestep/base';
-import { namespaceOfEachItem, shellWord } from '@kubestep/engine';
+import { KubestepError, messageOf, shellWord } from '@kubestep/base';
+import { namespaceOfEachItem } from '@kubestep/engine';
 import { type ConnectOptions, connect } from '@kubestep/watch';
 import { type PreparedWorkflow, prepareWorkflow } from '@kubestep/workflow';
 import { type Command, InvalidArgumentError, Option } from 'commander';

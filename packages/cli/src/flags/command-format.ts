@@ -1,5 +1,6 @@
 // Commands for the user to copy, which must reach the same cluster and namespace as the one that prints them.
-import { type CommandFormat, commandLine, shellWord } from '@kubestep/engine';
+import { shellWord } from '@kubestep/base';
+import { type CommandFormat, commandLine } from '@kubestep/engine';
 import type { Advice, SecretParam } from '@kubestep/workflow';
 import type { Hint } from '../output/hint.ts';
 import { programName } from '../output/program-name.ts';
@@ -20,6 +21,9 @@ export interface CommandAtHand {
 
 const option = (flag: string, value: string | undefined): string[] =>
   value === undefined ? [] : [flag, shellWord(value)];
+
+/** A name that starts with a dash would be taken for a flag. */
+const fileWord = (file: string): string => shellWord(file.replace(/^-/, './-'));
 
 /** The value of a secret is not printed. The shell takes it from a variable, and stops if that is not set. */
 function setWords(pair: string, secrets: readonly SecretParam[]): string[] {
@@ -43,7 +47,7 @@ export function commandFormat({ flags, workflow, file, secretParams, hasPlugins 
     ...set.flatMap((pair) => setWords(pair, secretParams ?? [])),
     ...option('--name', flags.name),
   ];
-  const run = file !== undefined && secretParams ? { words: [shellWord(file), ...params], runId } : undefined;
+  const run = file !== undefined && secretParams ? { words: [fileWord(file), ...params], runId } : undefined;
   return (command) => {
     if (command.verb === 'run' && !command.stored && run) {
       return commandLine(command, { program: programName, place: placeWords(flags.namespace, flags.context), run });
@@ -52,7 +56,7 @@ export function commandFormat({ flags, workflow, file, secretParams, hasPlugins 
     const needsFile =
       file !== undefined && command.workflow === workflow.name && (local || (hasPlugins && command.verb === 'cancel'));
     const byFile = needsFile
-      ? [shellWord(file), ...option('--name', params.length > 0 || !run ? workflow.name : undefined)]
+      ? [fileWord(file), ...option('--name', params.length > 0 || !run ? workflow.name : undefined)]
       : undefined;
     const place = placeWords(flags.namespace ?? workflow.namespace, flags.context ?? workflow.context);
     const isOwn =

@@ -1,4 +1,5 @@
 // The ways on from a run, as data and as command lines.
+import { shellWord } from '@kubestep/base';
 import type { Advice, Command } from '@kubestep/workflow';
 import { failedCleanups, unresolved } from './debts.ts';
 import { itemText, nameOf, pathOf, subjectOf } from './paths.ts';
@@ -68,11 +69,6 @@ export function adviceFor(run: RunState, again: RunCommand = { verb: 'run', work
       .slice(0, 5)
       .map((node) => ({ text: `If you have done ${nameOf(subjectOf(node))} by hand`, command: resolveCommand(node) })),
   ];
-}
-
-/** One word for a POSIX shell. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** How the command at hand was given. All words are quoted already. */

@@ -20,10 +20,14 @@ interface Problem {
   file?: string | undefined;
 }
 
+/** The start of a command would be another command. */
+const wholeLines = (text: string): string =>
+  text.length > longestProblem ? text.slice(0, text.lastIndexOf('\n', longestProblem)) : text;
+
 function problemsOf(record: RunRecord): Problem[] {
   const result = resultOf(record);
   const textOf = (headline: string, details: string[] = []): string =>
-    plainLines([headline, ...details].join('\n').slice(0, longestProblem)).join('\n');
+    plainLines(wholeLines([headline.slice(0, longestProblem), ...details].join('\n'))).join('\n');
   const ofRun = result ? runErrorOf(result) : record.error;
   const ofSteps = failureGroups(new StepTree(record.steps), result).map(
     ({ step, headline, details }): Problem => ({
