@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { prepare, scopeOf } from '../../../test/support/loading.ts';
 import { maskStored, Secrets } from './secrets.ts';
 
 const token = 'Zq8xW3pLk9RmT5vB';
@@ -32,6 +33,45 @@ test('a later step gets each form back as it was written', () => {
   const secrets = new Secrets({ token: `${token}\n` });
   const outputs = { whole: `${token}\n`, trimmed: `app:${token}@db`, encoded: [base64(token), base64(`${token}\n`)] };
   expect(secrets.reveal(secrets.conceal(outputs))).toEqual({ value: outputs, secret: true });
+});
+
+const stored = (secret, outputs) => new Secrets({ pw: secret }).conceal(outputs);
+
+test.for([
+  ['the same secret', 'postgres', { path: '/backups/postgres/1' }, { pw: 'postgres' }, undefined],
+  ['one that only gained a line end', 'postgres\n', { path: '/postgres/1' }, { pw: 'postgres\r\n' }, undefined],
+  ['a number', '5432', { port: 5432, text: '5432' }, { pw: '5432' }, undefined],
+  ['another secret', 'postgres', { path: '/backups/postgres/1' }, { pw: token }, 'which has another value now'],
+  ['another, in a key', 'postgres', { postgres: 1 }, { pw: token }, 'which has another value now'],
+  ['no secret', 'postgres', { path: 'postgres' }, {}, 'which this run does not have'],
+  ['colours in it', 'postgres', { path: 'post\x1b[1mgres' }, { pw: 'postgres' }, 'with control characters in it'],
+])('another runner gets an output back exactly, or not at all: %s', ([, secret, outputs, later, reason]) => {
+  const { value, unknown } = new Secrets(later).reveal(stored(secret, outputs));
+  expect({ value, unknown }).toEqual(
+    reason
+      ? { value: maskStored(stored(secret, outputs)), unknown: expect.stringContaining(`"pw", ${reason}`) }
+      : { value: outputs, unknown: undefined },
+  );
+});
+
+const older = { dsn: 'app:\0secret:text:pw\0@db', port: '\0secret:text:pw\0' };
+
+test('a marker of 0.2.0 still opens, and two runners store different checks of one secret', () => {
+  expect(new Secrets({ pw: token }).reveal(older).value.dsn).toBe(`app:${token}@db`);
+  expect(stored(token, token)).not.toBe(stored(token, token));
+  expect(maskStored(stored('5432', { port: 5432 }))).toEqual({ port: '***' });
+});
+
+test('a reader keeps its fingerprint whoever stored the output, and cannot run once it is unknown', async () => {
+  const { steps } = await prepare('steps: [{id: a, any: {}}, {id: b, any: "${{ steps.a.outputs }}"}]');
+  const scopeWith = (outputs, pw) => {
+    const { value, ...rest } = new Secrets({ pw }).reveal(outputs);
+    return scopeOf({}, { step: () => ({ status: 'succeeded', outputs: value, stored: outputs, ...rest }) });
+  };
+  const newer = () => stored('5432', { dsn: 'app:5432@db', port: 5432 });
+  const scopes = [scopeWith(older, '5432'), scopeWith(newer(), '5432'), scopeWith(newer(), token)];
+  expect(new Set(scopes.map((scope) => steps[1].body.fingerprint(scope).all)).size).toBe(1);
+  await expect(steps[1].body.resolve(scopes[2])).rejects.toThrow('which has another value now');
 });
 
 test.for([

@@ -1,7 +1,8 @@
 // A secret param never reaches an event or a record. In stored outputs a marker stands for it, so that later steps
-// still get the true value.
+// still get the true value, or are told that it can no longer be had.
 
-import { controlSequences, type Json, KubestepError } from '@kubestep/base';
+import { controlSequences, type Json } from '@kubestep/base';
+import { SecretChecks } from './secret-check.ts';
 
 type Encode = (secret: string) => string;
 
@@ -24,7 +25,12 @@ const forms: Record<string, Encode> = {
   'echoed-base64': (secret) => Buffer.from(`${secret.trim()}\n`).toString('base64'),
 };
 
-const marker = new RegExp(`\0secret:(${Object.keys(forms).join('|')}):([^\0]*)\0`, 'g');
+/** The form, then a check of the text or else `inexact`, and the param. Markers of 0.1.0 and 0.2.0 have no check. */
+const marker = new RegExp(`\0secret:(${Object.keys(forms).join('|')})(?:@([\\w.]+))?:([^\0]*)\0`, 'g');
+const markerOf = (form: string, check: string, name: string): string => `\0secret:${form}@${check}:${name}\0`;
+const inexact = 'inexact';
+/** In front of a marker that stands for a number. */
+const wasNumber = '\0number';
 const mask = '***';
 /** Shorter pieces and encodings of a secret are too common to hide without ruining every log. */
 const shortestPiece = 6;
@@ -42,6 +48,7 @@ function formsOf(secret: string): Map<string, string> {
 export class Secrets {
   readonly #params: ReadonlyMap<string, string>;
   readonly #hidden = new Set<string>();
+  readonly #checks = new SecretChecks();
   #pattern: RegExp | undefined;
 
   constructor(params: Record<string, string>) {
@@ -61,28 +68,50 @@ export class Secrets {
   }
 
   conceal<T extends Json>(value: T): T {
-    const markers = new Map<string, string>();
+    const known = new Map<string, { form: string; name: string }>();
     for (const [name, secret] of this.#params) {
-      for (const [text, form] of formsOf(secret))
-        if (!markers.has(text)) markers.set(text, `\0secret:${form}:${name}\0`);
+      for (const [text, form] of formsOf(secret)) if (!known.has(text)) known.set(text, { form, name });
     }
-    if (markers.size === 0) return value;
-    const pattern = anyOf(markers.keys());
-    const hide = (text: string): string => replaceVisible(text, pattern, (found) => markers.get(found) ?? mask);
-    return mapTexts(value, hide, (number) => markers.has(String(number)));
+    if (known.size === 0) return value;
+    const pattern = anyOf(known.keys());
+    const hide = (text: string): string => {
+      // A marker cannot give back the control sequences that were in the middle of a secret.
+      const isExact = replaceVisible(text, pattern, (found) => found) === text;
+      return replaceVisible(text, pattern, (found) => {
+        const { form = 'text', name = '' } = known.get(found) ?? {};
+        return markerOf(form, isExact ? this.#checks.of(found) : inexact, name);
+      });
+    };
+    return mapTexts(value, hide, (scalar) => {
+      if (typeof scalar === 'string') return hide(scalar);
+      return known.has(String(scalar)) ? wasNumber + hide(String(scalar)) : scalar;
+    });
   }
 
-  reveal<T extends Json>(value: T): { value: T; secret: boolean } {
+  /** `unknown` says why the value cannot be given back exactly. It is then masked, and must not be used. */
+  reveal<T extends Json>(value: T): { value: T; secret: boolean; unknown?: string } {
     let secret = false;
-    const revealed = mapTexts(value, (text) =>
-      text.replace(marker, (_, form: string, name: string) => {
+    let unknown: string | undefined;
+    const open = (text: string): string =>
+      text.replace(marker, (_, form: string, check: string | undefined, name: string) => {
         secret = true;
         const param = this.#params.get(name);
-        if (param !== undefined) return (forms[form] as Encode)(param);
-        throw new KubestepError('failed', `an output holds the secret param "${name}", which this run does not have`);
-      }),
-    );
-    return { value: revealed, secret };
+        const now = param === undefined ? undefined : (forms[form] as Encode)(param);
+        const doubt = this.#doubtAbout(now, check);
+        if (doubt) unknown ??= `an output held the text of the secret param "${name}", ${doubt}`;
+        return now ?? mask;
+      });
+    const revealed = mapTexts(value, open, (scalar) => {
+      if (typeof scalar === 'number') return scalar;
+      return scalar.startsWith(`${wasNumber}\0`) ? Number(open(scalar.slice(wasNumber.length))) : open(scalar);
+    });
+    return unknown === undefined ? { value: revealed, secret } : { value: maskStored(value), secret, unknown };
+  }
+
+  #doubtAbout(text: string | undefined, check: string | undefined): string | undefined {
+    if (check === inexact) return 'with control characters in it, which were not stored';
+    if (text === undefined) return 'which this run does not have';
+    return check === undefined || this.#checks.fits(check, text) ? undefined : 'which has another value now';
   }
 
   #hide(secret: string, shortest: number): void {
@@ -97,7 +126,12 @@ export const holdsSecret = (stored: Json): boolean => JSON.stringify(maskStored(
 
 /** A copy of stored outputs that is fit to show. */
 export function maskStored<T extends Json>(value: T): T {
-  return mapTexts(value, (text) => text.replace(marker, mask));
+  return mapTexts(value, (text) => text.replace(marker, mask).replace(wasNumber + mask, mask));
+}
+
+/** Stored outputs in a form that is the same for every runner and secret, for a fingerprint. */
+export function withoutChecks<T extends Json>(value: T): T {
+  return mapTexts(value, (text) => text.replace(marker, '\0secret:$1:$3\0').replace(`${wasNumber}\0`, '\0'));
 }
 
 function anyOf(texts: Iterable<string>): RegExp {
@@ -155,9 +189,13 @@ function maskExcerpts(text: string, isPartOfSecret: (piece: string) => boolean):
   return masked.join('');
 }
 
-function mapTexts<T extends Json>(value: T, change: (text: string) => string, isText?: (number: number) => boolean): T {
+function mapTexts<T extends Json>(
+  value: T,
+  change: (text: string) => string,
+  changeValue = (scalar: string | number): Json => (typeof scalar === 'string' ? change(scalar) : scalar),
+): T {
   const visit = (inner: Json): Json => {
-    if (typeof inner === 'string' || (typeof inner === 'number' && isText?.(inner))) return change(String(inner));
+    if (typeof inner === 'string' || typeof inner === 'number') return changeValue(inner);
     if (Array.isArray(inner)) return inner.map(visit);
     if (typeof inner !== 'object' || inner === null) return inner;
     return Object.fromEntries(Object.entries(inner).map(([key, field]) => [change(key), visit(field)]));

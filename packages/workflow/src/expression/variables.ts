@@ -1,5 +1,7 @@
+import type { Json } from '@kubestep/base';
 import { toCel } from '@kubestep/base/cel';
 import type { Revealed } from '../prepared.ts';
+import { withoutChecks } from '../secrets.ts';
 import { Problem } from '../source/problems.ts';
 import type { Span } from '../source/span.ts';
 import type { Expression } from './expression.ts';
@@ -27,6 +29,15 @@ export interface Variables {
   secret: boolean;
 }
 
+// Each item of a long forEach reads the same outputs.
+const comparables = new WeakMap<object, Json>();
+
+function comparable(stored: Json & object): Json {
+  const value = comparables.get(stored) ?? withoutChecks(stored);
+  comparables.set(stored, value);
+  return value;
+}
+
 export function bindVariables(
   { references, aliases, span }: Expression,
   inputs: Inputs,
@@ -48,9 +59,11 @@ export function bindVariables(
       .set(aliases.get(name) ?? name, value);
   };
   const open = (revealed: Revealed<unknown> | undefined): unknown => {
-    if (revealed?.unknown !== undefined) throw new Problem(span, revealed.unknown);
     variables.secret ||= revealed?.secret === true;
-    return note(toCel(revealed?.secret && evaluation.withoutSecrets ? revealed.stored : revealed?.outputs));
+    // A fingerprint needs no secret, so it outlasts a change of one.
+    if (revealed?.secret && evaluation.withoutSecrets) return toCel(comparable(revealed.stored as Json & object));
+    if (revealed?.unknown !== undefined) throw new Problem(span, revealed.unknown);
+    return note(toCel(revealed?.outputs));
   };
 
   for (const reference of references) {

@@ -1,11 +1,11 @@
 // A step of a workflow in code whose body is a function.
-import { canonicalJson, fingerprint, type Json, type Outputs } from '@kubestep/base';
+import { canonicalJson, fingerprint, type Json, KubestepError, type Outputs } from '@kubestep/base';
 import type { LoadContext } from '../config/load-context.ts';
 import type { StepContext } from '../contract/plugin.ts';
 import type { AllowedReferences } from '../expression/allowed-references.ts';
 import { levelOfItem, outerScope, type PartialScope, positionsOf } from '../expression/inputs.ts';
 import { paramValue } from '../expression/variables.ts';
-import type { NamedKind, PreparedBody, Scope } from '../prepared.ts';
+import type { NamedKind, PreparedBody, Revealed, Scope } from '../prepared.ts';
 import { Problems, stepFailure } from '../source/problems.ts';
 import { describeAt } from '../source/span.ts';
 import type { ScalarNode } from '../source/tree.ts';
@@ -53,6 +53,16 @@ export const functionKind: NamedKind = {
   },
 };
 
+/** A function is given all outputs, so those that are unknown fail it only if it looks into them. */
+function copyOf<T>(revealed: Revealed<T> | undefined): T | Outputs {
+  const reason = revealed?.unknown;
+  if (reason === undefined) return structuredClone(revealed?.outputs) ?? {};
+  const refuse = (): never => {
+    throw new KubestepError('failed', reason);
+  };
+  return new Proxy({}, { get: refuse, has: refuse, ownKeys: refuse, getOwnPropertyDescriptor: refuse });
+}
+
 /** Nothing tells what a function reads, so it counts as reading every param, and every step that it can see. */
 export function functionBody(
   node: ScalarNode,
@@ -74,17 +84,17 @@ export function functionBody(
   const instanceIn = (scope: PartialScope): PartialScope['instance'] =>
     outerScope(scope, levelOfItem('item', inputs)).instance;
   const valuesIn = (scope: Scope): Values => ({
-    params: paramsIn(scope, false),
+    params: structuredClone(paramsIn(scope, false)),
     steps: Object.fromEntries(
       visible.toReversed().map(({ up, id }) => {
-        const { status = 'pending', outputs = {} } = outerScope(scope, up).step?.(id) ?? {};
-        return [id, { status, outputs }];
+        const result = outerScope(scope, up).step?.(id);
+        return [id, { status: result?.status ?? 'pending', outputs: copyOf(result) }];
       }),
     ),
-    item: instanceIn(scope)?.item,
+    item: structuredClone(instanceIn(scope)?.item),
     index: instanceIn(scope)?.index,
     round: scope.round?.number,
-    previous: scope.round?.previous.outputs ?? {},
+    previous: copyOf(scope.round?.previous),
   });
   const code = node.text.replaceAll('\r\n', '\n');
   return {
@@ -92,7 +102,7 @@ export function functionBody(
     commit: undefined,
     reads: { params: [...inputs.params.keys()], env: [], steps: visible },
     resolve: async (scope) => ({
-      config: { call: node.function, values: structuredClone(valuesIn(scope)) },
+      config: { call: node.function, values: valuesIn(scope) },
       secrets: {},
     }),
     preview: async () => ({ config: null, secrets: {}, unknown: [], raw: true }),
