@@ -5,7 +5,7 @@ import { EventEmitter, once } from 'node:events';
 export function stepContext(directory, overrides = {}) {
   const aborter = new AbortController();
   const events = new EventEmitter();
-  const seen = { lines: [], warnings: [], checkpoints: [] };
+  const seen = { lines: [], warnings: [], checkpoints: [], unknown: [] };
   const context = {
     run: { id: 'run', name: 'test', namespace: 'default', uid: 'uid' },
     step: 'step',
@@ -24,6 +24,7 @@ export function stepContext(directory, overrides = {}) {
     },
     progress() {},
     warn: (message) => void seen.warnings.push(message),
+    outputsUnknown: (reason) => void seen.unknown.push(reason),
     checkpoint: async (data) => void seen.checkpoints.push(data),
     ...overrides,
   };

@@ -46,8 +46,9 @@ test('a status that is not expected fails with the start of the body', async (co
   const { url } = await serve(context, (response) => response.writeHead(503).end('down\nfor repairs'));
   await expect(send({ url: `${url}/health?key=1` })).rejects.toMatchObject({
     code: 'failed',
-    message: `GET ${url}/health answered 503, not 2xx`,
+    message: `GET ${url} answered 503, not 2xx`,
     details: ['Its body begins:', '  down', '  for repairs'],
+    outputs: { status: 503, body: 'down\nfor repairs' },
   });
   expect(await send({ url, expect: [200, '5xx'] })).toMatchObject({ status: 503 });
 });
@@ -79,7 +80,9 @@ test('a POST is not sent before its checkpoint is stored, nor again after a cras
   await kind.run(config, first);
   const [sent, answered] = seen.checkpoints;
   await expect(send(config, { restored: sent })).rejects.toMatchObject({ code: 'lost' });
-  expect(await send(config, { restored: answered })).toEqual({ status: 200 });
+  const resumed = stepContext('/', { restored: answered });
+  expect(await kind.run(config, resumed.context)).toEqual({ status: 200 });
+  expect(resumed.seen.unknown).toEqual(['its runner ended before the answer was read']);
   expect(requests).toHaveLength(1);
   expect(await kind.stop(sent, first)).toMatchObject({ error: { code: 'lost' } });
   expect((await kind.stop(sent, { ...first, deadline: 0 })).error.message).toMatch(/the step timed out$/);
@@ -111,7 +114,7 @@ test('an endless body is not read to its end, and never given in part', async (c
   });
   const { context: running, seen } = stepContext('/');
   expect(await kind.run({ url }, running)).toEqual({ status: 200 });
-  expect(seen.warnings).toEqual([expect.stringContaining('512 KiB')]);
+  expect(seen.unknown).toEqual([expect.stringContaining('512 KiB')]);
 });
 
 test('a body that is cut off fails a GET, and leaves a POST its status', async (context) => {
@@ -127,6 +130,30 @@ test('a URL that holds a secret is not shown', async (context) => {
   await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toMatchObject({
     message: 'GET to a URL that holds a secret answered 404, not 2xx',
     details: [],
+  });
+});
+
+test.for([
+  ['POST', '/made-up-path?key=made-up-query'],
+  ['POST', '/ok/made-up-path'],
+  ['POST', '/drop/made-up-path'],
+  ['GET', '/away/made-up-path'],
+])('of %s %s, only the origin is kept or shown', async ([method, path], context) => {
+  const { url } = await serve(context, (response, request) => {
+    const [, first] = request.url.split('/');
+    if (first === 'drop') response.destroy();
+    else if (first === 'ok') response.end();
+    else if (first === 'away') response.writeHead(302, { location: '/made-up-redirect' }).end();
+    else response.writeHead(404).end(`no ${request.url} for ${request.headers['x-key']}`);
+  });
+  const reports = [];
+  const { context: running, seen } = stepContext('/', { progress: (text) => reports.push(text) });
+  const config = { url: url.replace('//', '//bob:made-up-basic@') + path, method, headers: { 'x-key': 'made-up-key' } };
+  const ending = await kind.run(config, running).catch((error) => ({ ...error, message: error.message }));
+  const all = JSON.stringify({ ending, seen, reports });
+  expect({ origin: all.includes(`${method} ${url}`), tokens: all.match(/made-up-\w+/g) }).toEqual({
+    origin: true,
+    tokens: null,
   });
 });
 
@@ -194,7 +221,7 @@ test('HTTPS goes through a tunnel, and a POST whose tunnel is refused has failed
   useProxy(context, { https_proxy: proxy.url });
   await expect(send({ url: 'https://app.test.invalid/a', body: 'hi' })).rejects.toMatchObject({
     code: 'failed',
-    message: `POST https://app.test.invalid/a was not sent: the proxy ${new URL(proxy.url).host} failed: 403 Forbidden`,
+    message: `POST https://app.test.invalid was not sent: the proxy ${new URL(proxy.url).host} failed: 403 Forbidden`,
   });
   expect(asked).toEqual(['app.test.invalid:443']);
 });

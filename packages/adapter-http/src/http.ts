@@ -9,6 +9,7 @@ import {
 } from '@kubestep/base';
 import type { Ending, Plugin, StepContext, StepKind } from '@kubestep/workflow';
 import { type Config, schema, syntax } from './config.ts';
+import { withoutEcho } from './echo.ts';
 import { outputsBytes, outputsOf } from './outputs.ts';
 import { hasSafeMethod, isSafe, redirected, requestOf } from './request.ts';
 
@@ -44,13 +45,14 @@ export function http(): Plugin {
     repeatable: true,
     idempotent: hasSafeMethod,
     run,
-    stop: async (sent, { deadline }) =>
-      sent && endingOf(sent, Date.now() >= deadline ? 'the step timed out' : 'the step was stopped'),
+    stop: async (sent, context) =>
+      sent && endingOf(sent, Date.now() >= context.deadline ? 'the step timed out' : 'the step was stopped', context),
   };
   return { name: 'http', steps: { http: kind } };
 }
 
-function endingOf({ label, answer }: Sent, cause: string): Ending {
+function endingOf({ label, answer }: Sent, cause: string, context: Context): Ending {
+  context.outputsUnknown?.(`${cause} before the answer was read`);
   if (answer?.expected) return { outputs: { status: answer.status } };
   if (answer) return { error: new KubestepError('failed', `${label} answered ${answer.status}`) };
   return { error: new KubestepError('lost', `${label} may have been carried out, but no answer came: ${cause}`) };
@@ -58,23 +60,26 @@ function endingOf({ label, answer }: Sent, cause: string): Ending {
 
 async function run(config: Config, context: Context): Promise<Outputs> {
   if (context.restored) {
-    const ending = endingOf(context.restored, 'its runner ended');
+    const ending = endingOf(context.restored, 'its runner ended', context);
     if ('error' in ending) throw ending.error;
     return ending.outputs;
   }
   const wanted = [config.expect ?? '2xx'].flat().map(String);
   const isExpected = (status: number): boolean =>
     wanted.some((one) => String(status).startsWith(one.replace('xx', '')));
-  let request = requestOf(config);
+  const first = requestOf(config);
+  let request = first;
   const isSecret = urlHoldsSecret(config, context);
-  const label = `${request.method} ${isSecret ? 'to a URL that holds a secret' : request.url.origin + request.url.pathname}`;
+  // A webhook's token is in its path, and the label is stored.
+  const label = `${request.method} ${isSecret ? 'to a URL that holds a secret' : request.url.origin}`;
   for (let followed = 0; ; followed++) {
     const response = await send(request, label, isSecret, context);
     const { statusCode: status = 0, headers } = response;
     const expected = isExpected(status);
     const follows = !expected && redirects.has(status) && isSafe(request) && followed < mostRedirects;
     const next = follows && headers.location !== undefined && redirected(request, headers.location);
-    if (!next) return judge(request, response, { label, answer: { status, expected } }, { wanted, isSecret }, context);
+    if (!next)
+      return judge(request, response, { label, answer: { status, expected } }, { wanted, isSecret, first }, context);
     response.destroy();
     request = next;
   }
@@ -114,7 +119,7 @@ async function judge(
   request: HttpRequest,
   response: IncomingMessage,
   sent: Required<Sent>,
-  { wanted, isSecret }: { wanted: string[]; isSecret: boolean },
+  { wanted, isSecret, first }: { wanted: string[]; isSecret: boolean; first: HttpRequest },
   context: Context,
 ): Promise<Outputs> {
   const { status, expected } = sent.answer;
@@ -124,12 +129,18 @@ async function judge(
   if (!isSafe(request)) await context.checkpoint(sent, { tookEffect: expected });
   const content = await reading;
   const outputs = content instanceof Error ? undefined : outputsOf(status, content);
+  const unread = `the body ${content instanceof Error ? 'was cut off' : 'is not UTF-8 text that fits in 512 KiB of outputs'}`;
+  if (!outputs) context.outputsUnknown?.(unread);
   if (!expected) {
-    const body = isSecret ? [] : firstLines(outputs);
+    const text = String(outputs?.body ?? '');
+    const shown = isSecret ? '' : withoutEcho(text, [first, request]);
+    if (shown !== text) context.outputsUnknown?.('the body may repeat a secret of the request, so it was not kept');
+    const body = firstLines(shown);
     const hint = redirects.has(status) ? [`The redirect was not followed: ${whyNotFollowed(request)}`] : [];
-    throw new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, {
+    const error = new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, {
       details: [...hint, ...body],
     });
+    throw Object.assign(error, { outputs: shown === text ? outputs : undefined });
   }
   if (content instanceof Error && isSafe(request)) {
     throw new KubestepError('failed', `${summary}, but its body was cut off: ${content.message}`);
@@ -137,8 +148,7 @@ async function judge(
   await context.log(summary);
   if (outputs) return outputs;
   // The status proves success, and a failure here could make a retry repeat the request.
-  const reason = content instanceof Error ? 'was cut off' : 'is not UTF-8 text that fits in 512 KiB of outputs';
-  context.warn(`the body ${reason}, so the only output is "status"`);
+  context.warn(`${unread}, so the step's outputs are unknown`);
   return { status };
 }
 
@@ -148,8 +158,8 @@ function whyNotFollowed(request: HttpRequest): string {
 }
 
 /** Whole lines only, since a secret that was cut in two would not be masked. */
-function firstLines(outputs: Outputs | undefined): string[] {
-  const lines = String(outputs?.body ?? '')
+function firstLines(body: string): string[] {
+  const lines = body
     .split(/\r?\n/)
     .filter((line) => line.trim() !== '')
     .slice(0, 10);
