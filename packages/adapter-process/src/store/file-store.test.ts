@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -7,6 +7,7 @@ import { folder } from '../../../../test/support/folder.ts';
 import { start } from '../../../../test/support/process.ts';
 import { storeContract } from '../../../../test/support/store-contract.ts';
 import { fileStore } from './file-store.ts';
+import { adviceOn } from './state-folder.ts';
 
 const signal = new AbortController().signal;
 const name = { kind: 'run', group: 'orders' };
@@ -24,14 +25,14 @@ test('reading makes no folder, and namespaces stay apart', async (context) => {
   expect(await fileStore(root, 'b').read(name, signal)).toBeUndefined();
 });
 
-test('a damaged record is refused with the way to remove it', async (context) => {
+test('a damaged record is refused, and is not to be removed', async (context) => {
   const store = fileStore(folder(context), 'default');
   const version = await store.write(name, 'text', undefined, signal);
-  const { place, removal } = store.locate(name);
+  const { place } = store.locate(name);
   rmSync(join(place, `${version}.json`));
   await expect(store.read(name, signal)).rejects.toMatchObject({
     message: expect.stringContaining('it is damaged'),
-    details: [expect.stringContaining(removal)],
+    details: ['Restore that folder from a backup. It says what was done, so keep it until then.'],
   });
 });
 
@@ -40,6 +41,42 @@ test('a state folder that cannot be made is named', async (context) => {
   writeFileSync(file, '');
   await expect(fileStore(join(file, 'state'), 'default').write(name, '', undefined, signal)).rejects.toMatchObject({
     details: [expect.stringContaining('KUBESTEP_STATE_DIR')],
+  });
+});
+
+test.for([
+  ['ENOSPC', /^Free some space/],
+  ['EDQUOT', /^Free some space/],
+  ['EACCES', /^Run as the owner of .* another folder needs a copy of all of them/],
+  ['EROFS', /^Run as the owner of .* another folder needs a copy of all of them/],
+  ['EMFILE', /^Mend that.* another folder needs a copy of all of them/],
+])('after %s, the advice keeps the records', async ([code, advice], context) => {
+  const root = folder(context);
+  await fileStore(root, 'default').write(name, 'text', undefined, signal);
+  expect(await adviceOn({ code }, root)).toMatch(advice);
+});
+
+const pathsIn = (root) => ['', ...readdirSync(root, { recursive: true })];
+const openToOthers = (root) => pathsIn(root).filter((path) => statSync(join(root, path)).mode & 0o077);
+
+test('records are private, and so become those that an older version left open', async (context) => {
+  const root = join(folder(context), 'state');
+  const write = (group) => fileStore(root, 'default').write({ kind: 'run', group }, 'text', undefined, signal);
+  const openAll = () => {
+    for (const path of pathsIn(root)) chmodSync(join(root, path), 0o755);
+  };
+  await write('a');
+  const fresh = openToOthers(root);
+  openAll();
+  await write('b');
+  const older = openToOthers(root);
+  writeFileSync(join(root, 'notes'), '');
+  openAll();
+  await write('c');
+  expect({ fresh, older, shared: openToOthers(root).sort() }).toEqual({
+    fresh: [],
+    older: [],
+    shared: ['', '.gitignore', 'notes'],
   });
 });
 

@@ -1,10 +1,10 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { KubestepError, messageOf } from '@kubestep/base';
+import { join } from 'node:path';
+import { KubestepError, messageOf, shellWord } from '@kubestep/base';
 import type { RecordName, Store } from '@kubestep/workflow';
 import { distinctUntilChanged, exhaustMap, timer } from 'rxjs';
-import { RecordFolder, syncFolder } from './record-folder.ts';
+import { RecordFolder } from './record-folder.ts';
 import { folderName, forgetName, listRecords, removeRecord, saveName } from './record-names.ts';
+import { adviceOn, closeToOthers, makeStateFolder } from './state-folder.ts';
 
 // File events are not delivered on every file system, and one look costs a single listing.
 const pollInterval = 100;
@@ -12,6 +12,7 @@ const pollInterval = 100;
 /** Records as folders under `root`, which is made by the first write. */
 export function fileStore(root: string, namespace: string): Store {
   const folderOf = (name: RecordName): RecordFolder => new RecordFolder(join(root, folderName(namespace, name)));
+  let closed: Promise<void> | undefined;
 
   const use = async <T>(
     verb: string,
@@ -24,9 +25,7 @@ export function fileStore(root: string, namespace: string): Store {
     try {
       return await action(folder);
     } catch (cause) {
-      const hint = (cause as NodeJS.ErrnoException).code
-        ? 'Set KUBESTEP_STATE_DIR to a folder that you can write to.'
-        : `To start afresh, remove it: ${removalOf(folder)}`;
+      const hint = await adviceOn(cause as NodeJS.ErrnoException, root);
       const message = `cannot ${verb} the record ${folder.path}: ${messageOf(cause)}`;
       throw new KubestepError('cluster', message, { details: [hint], cause });
     }
@@ -37,8 +36,10 @@ export function fileStore(root: string, namespace: string): Store {
     read: (name, signal) => use('read', name, signal, (folder) => folder.read()),
     write: (name, text, version, signal) =>
       use('write', name, signal, async (folder) => {
+        if (version === undefined) await makeStateFolder(root);
+        closed ??= closeToOthers(root);
+        await closed;
         if (version !== undefined) return folder.replace(text, version);
-        await makeRoot(root);
         await saveName(root, namespace, name);
         return folder.create(text);
       }),
@@ -54,14 +55,6 @@ export function fileStore(root: string, namespace: string): Store {
       const look = (): Promise<unknown> => folder.version().catch(messageOf);
       return timer(0, pollInterval).pipe(exhaustMap(look), distinctUntilChanged());
     },
-    locate: (name) => ({ place: folderOf(name).path, removal: removalOf(folderOf(name)) }),
+    locate: (name) => ({ place: folderOf(name).path, removal: `rm -r ${shellWord(folderOf(name).path)}` }),
   };
-}
-
-const removalOf = ({ path }: RecordFolder): string => `rm -r '${path.replaceAll("'", "'\\''")}'`;
-
-async function makeRoot(root: string): Promise<void> {
-  if ((await mkdir(root, { recursive: true })) === undefined) return;
-  await writeFile(join(root, '.gitignore'), '*\n');
-  await syncFolder(dirname(root));
 }

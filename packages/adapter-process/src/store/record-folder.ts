@@ -8,6 +8,8 @@ import type { StoredText } from '@kubestep/workflow';
 const versionPattern = /^([0-9a-f]{16})-(\d+)-[0-9a-f]{16}/;
 const maxTries = 20;
 
+export const ownerOnly = { folder: 0o700, file: 0o600 };
+
 const random = (): string => randomBytes(8).toString('hex');
 
 /** Gives undefined in place of an error with one of these codes. */
@@ -63,7 +65,7 @@ export class RecordFolder {
     const head = join(this.path, `${version}.head`);
     // A removal of the record takes its folder away whenever that is empty.
     for (let tries = 0; tries < maxTries; tries++)
-      if (await succeeds(mkdir(head, { recursive: true }), 'ENOENT')) break;
+      if (await succeeds(mkdir(head, { recursive: true, mode: ownerOnly.folder }), 'ENOENT')) break;
     await writeDurably(join(head, version), '');
     await Promise.all([writeDurably(this.#textFile(version), text), syncFolder(dirname(this.path))]);
     // A folder can be renamed only over one that is absent or empty.
@@ -116,7 +118,7 @@ export class RecordFolder {
 }
 
 async function writeDurably(path: string, text: string): Promise<void> {
-  const file = await open(path, 'wx');
+  const file = await open(path, 'wx', ownerOnly.file);
   try {
     await file.writeFile(text);
     await file.sync();

@@ -4,11 +4,13 @@ import { createHash } from 'node:crypto';
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ListedRecord, RecordName, RecordQuery } from '@kubestep/workflow';
-import { RecordFolder } from './record-folder.ts';
+import { ownerOnly, RecordFolder } from './record-folder.ts';
 
 type FullName = RecordName & { namespace: string };
 
 const folderPattern = /^([\w-]*)\.(lock|history|run|segment|once|requests)\.[0-9a-f]{32}$/;
+
+export const isRecordEntry = (entry: string): boolean => /\.[a-z]+\.[0-9a-f]{32}(\.name)?$/.test(entry);
 
 const simplified = (group: string): string => group.replace(/[^A-Za-z0-9_-]+/g, '_').slice(0, 60);
 
@@ -21,7 +23,8 @@ export function folderName(namespace: string, { kind, group, key }: RecordName):
 }
 
 export function saveName(root: string, namespace: string, name: RecordName): Promise<void> {
-  return writeFile(join(root, `${folderName(namespace, name)}.name`), JSON.stringify({ ...name, namespace }));
+  const path = join(root, `${folderName(namespace, name)}.name`);
+  return writeFile(path, JSON.stringify({ ...name, namespace }), { mode: ownerOnly.file });
 }
 
 export const forgetName = ({ path }: RecordFolder): Promise<void> => rm(`${path}.name`, { force: true });
