@@ -110,7 +110,7 @@ test('a child that left the group and holds the pipe does not hang the step', as
 test('stop ends the whole group, and exit 0 on SIGTERM is not success', async (context) => {
   const step = begin(context, { script: 'trap "echo bye; exit 0" TERM; sh -c \'echo $$; exec sleep 600\' & wait' });
   const pid = await step.logged(/^\d+$/);
-  expect(await step.stop()).toBeUndefined();
+  expect(await step.stop()).toEqual({ written: {} });
   expect(isRunning(pid)).toBe(false);
   expect(step.seen.lines).toContain('bye');
   await expect(step.result).rejects.toThrow('was stopped');
@@ -165,7 +165,7 @@ test.for([
   [{ command: ['./windows'] }, /^windows has Windows line ends/],
   [{ script: 'sh "windows.sh"' }, /^windows.sh has Windows line ends/],
   [{ command: ['echo hello'] }, /is the program alone/],
-  [{ script: '#!/usr/bin/env bash\nexit 2' }, /whatever its #! line says/],
+  [{ script: 'seq 1000000 | head -n 1' }, /set \+o pipefail/],
   [{ script: '#!/bin/sh\n: ./windows; exit 2' }, /^It printed nothing/],
 ])('a failure that the shell words misleadingly gets its likely cause: %#', async ([config, cause], context) => {
   const root = folder(context, { windows: '#!/bin/sh\r\ntrue\r\n', 'windows.sh': 'true\r\n' });
@@ -174,13 +174,34 @@ test.for([
   expect(error.details.at(-1)).toMatch(cause);
 });
 
-test("KUBECONFIG selects the run's context in front of its files, unless the step sets it", async (context) => {
-  const kubeconfig = { files: ['/one', '/two'], context: 'staging' };
-  const script = 'echo "${KUBECONFIG#*:}"; cat "${KUBECONFIG%%:*}"';
-  const { result, seen } = begin(context, { script }, { kubeconfig });
-  await result;
-  expect(seen.lines).toEqual(['/one:/two', '{"apiVersion":"v1","kind":"Config","current-context":"staging"}']);
-  const own = begin(context, { script: 'echo "$KUBECONFIG"', env: { KUBECONFIG: '/own' } }, { kubeconfig });
-  await own.result;
-  expect(own.seen.lines).toEqual(['/own']);
+test.for([
+  ['(exit 3) | cat; echo after', 3, []],
+  ['#!/bin/sh\n(exit 3) | cat; echo after', 3, []],
+  ['#!/usr/bin/env bash\nif [[ a == a ]]; then echo bash; fi; (exit 3) | cat; echo after', 3, ['bash']],
+  [`#!${process.execPath}\nconsole.log('node'); process.exit(4)`, 4, ['node']],
+])(
+  'a script obeys its #! line, and a failure in a pipeline ends it: %#',
+  async ([script, exitCode, lines], context) => {
+    const { result, seen } = begin(context, { script });
+    await expect(result).rejects.toMatchObject({ exitCode });
+    expect(seen.lines).toEqual(lines);
+  },
+);
+
+test('a script runs with a PATH of its own', async (context) => {
+  const script = 'echo a=1 > "$KUBESTEP_OUTPUT"';
+  expect(await begin(context, { script, env: { PATH: '/absent' } }).result).toEqual({ a: '1' });
+});
+
+test.for([
+  ['a=1', { a: '1' }, []],
+  ['{"a":', undefined, [expect.stringContaining('is not one JSON object')]],
+])('a process that wrote %s, and then failed or was stopped', async ([written, outputs, unknown], context) => {
+  const write = `echo '${written}' > "$KUBESTEP_OUTPUT"`;
+  const failed = begin(context, { script: `${write}; exit 3` });
+  await expect(failed.result).rejects.toMatchObject({ exitCode: 3, outputs });
+  const stopped = begin(context, { script: `${write}; echo ready; sleep 600` });
+  await stopped.logged(/ready/);
+  expect(await stopped.stop()).toEqual(outputs && { written: outputs });
+  expect({ failed: failed.seen.unknown, stopped: stopped.seen.unknown }).toEqual({ failed: unknown, stopped: unknown });
 });

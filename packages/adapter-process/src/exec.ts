@@ -11,7 +11,11 @@ const text = z.string().refine((value) => !value.includes('\0'), 'cannot hold a 
 
 const schema = z
   .strictObject({
-    script: text.optional().describe('A shell script, run by `sh -e`. Pass values to it through `env`.'),
+    script: text
+      .optional()
+      .describe(
+        'A script, run by its `#!` line or else by `sh`. A shell gets `-e` and `pipefail`. Pass values through `env`.',
+      ),
     command: z
       .array(text, { error: 'must be a list, such as [ls, -l]. For a line of shell, use "script".' })
       .min(1, 'must name a program')
@@ -58,7 +62,8 @@ const syntax: Syntax = {
 
 /**
  * The `exec` step: a script or command on the machine that runs the workflow. kubectl and Helm in it act on the run's
- * cluster. The step fails with code `failed` on an exit code other than 0, and is `lost` if its runner dies.
+ * cluster, in the step's namespace.
+ * The step fails with code `failed` on an exit code other than 0, and is `lost` if its runner dies.
  *
  * @example
  * ```ts
@@ -72,15 +77,13 @@ export function exec(): Plugin {
   const kind: StepKind<Config, ProcessCheckpoint> = {
     schema,
     syntax,
-    ...processKind<Config>(
-      async ({ script = '', command, env, workingDir = '.' }, { directory, kubeconfig }, scratch) => ({
-        program: command ? { argv: command } : { script },
-        env: { ...process.env, ...(await clusterEnv(kubeconfig, scratch.folder)), ...env },
-        cwd: resolve(directory, workingDir),
-        grace: 10_000,
-        outputLimit: { bytes: limits.outputsBytes, words: formatBytes(limits.outputsBytes) },
-      }),
-    ),
+    ...processKind<Config>(async ({ script = '', command, env, workingDir = '.' }, context, scratch) => ({
+      program: command ? { argv: command } : { script },
+      env: { ...process.env, ...(await clusterEnv(context, scratch.folder)), ...env },
+      cwd: resolve(context.directory, workingDir),
+      grace: 10_000,
+      outputLimit: { bytes: limits.outputsBytes, words: formatBytes(limits.outputsBytes) },
+    })),
   };
   return { name: 'exec', steps: { exec: kind } };
 }

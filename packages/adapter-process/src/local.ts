@@ -4,12 +4,16 @@ import type { Backend, Plugin, StepKind } from '@kubestep/workflow';
 import { checkJob } from './job/check.ts';
 import { planJob } from './job/plan.ts';
 import type { ProcessCheckpoint } from './process/attempt.ts';
+import { usualKubeconfigFiles } from './process/cluster-env.ts';
 import { processKind } from './process/process-kind.ts';
 import { fileStore } from './store/file-store.ts';
 
 export interface LocalOptions {
   /** Where runs are stored. Unless given, `$KUBESTEP_STATE_DIR`, or else `.kubestep` beside the workflow. */
   directory?: string | undefined;
+  /** The file and the context for kubectl and Helm in the steps. Unless given, they use their usual ones. */
+  kubeconfig?: string | undefined;
+  context?: string | undefined;
 }
 
 const needsCluster = 'it needs a cluster, so it cannot run with --local';
@@ -27,7 +31,7 @@ const needsCluster = 'it needs a cluster, so it cannot run with --local';
  * runWorkflow(workflow, { plugins: [local({ directory: '.runs' })] }).subscribe(({ type }) => console.log(type));
  * ```
  */
-export function local({ directory }: LocalOptions = {}): Plugin {
+export function local({ directory, kubeconfig, context }: LocalOptions = {}): Plugin {
   const job: StepKind<JobConfig, ProcessCheckpoint> = {
     schema: jobSchema,
     syntax: jobSyntax,
@@ -41,7 +45,10 @@ export function local({ directory }: LocalOptions = {}): Plugin {
     refuses: { wait: needsCluster, apply: needsCluster, patch: needsCluster, delete: needsCluster },
     store(scope) {
       const folder = directory ?? (process.env.KUBESTEP_STATE_DIR || join(scope.directory, '.kubestep'));
-      return fileStore(resolve(folder), scope.namespace ?? 'default');
+      const store = fileStore(resolve(folder), scope.namespace ?? 'default');
+      const files = kubeconfig === undefined ? usualKubeconfigFiles() : [resolve(kubeconfig)];
+      const placeholderNamespace = scope.namespace === undefined ? store.namespace : undefined;
+      return { ...store, kubeconfig: { files, context, placeholderNamespace } };
     },
   };
   return plugin;

@@ -8,9 +8,11 @@ export const outputVariable = 'KUBESTEP_OUTPUT';
 /** The work ran to its end and only its outputs are bad, so the engine must not repeat it. */
 export class BadOutputs extends KubestepError {
   readonly completed = true;
+  readonly problem: string;
 
   constructor(problem: string) {
     super('failed', `it ran to its end, but ${problem}`);
+    this.problem = problem;
   }
 }
 

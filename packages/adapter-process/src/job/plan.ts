@@ -1,16 +1,9 @@
 import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import {
-  type Container,
-  expandDollars,
-  interpreterOf,
-  type JobConfig,
-  outputVariable,
-  secretVariable,
-} from '@kubestep/job-spec';
+import { type Container, expandDollars, type JobConfig, outputVariable, secretVariable } from '@kubestep/job-spec';
 import { formatBytes, limits } from '@kubestep/workflow';
 import type { ProcessPlan, Scratch } from '../process/attempt.ts';
+import { clusterEnv } from '../process/cluster-env.ts';
 import type { ProcessContext } from '../process/process-kind.ts';
 import { localJob } from './local-job.ts';
 import { PodPaths } from './pod-paths.ts';
@@ -29,7 +22,7 @@ export async function planJob(config: JobConfig, context: ProcessContext, scratc
   variables.set(outputVariable, scratch.outputFile);
   for (const [key, text] of Object.entries(context.secrets)) variables.set(secretVariable(key), text);
   const expand = (text: string): string => expandDollars(paths.rewrite(text), variables);
-  const env = new Map(Object.entries(process.env));
+  const env = new Map(Object.entries({ ...process.env, ...(await clusterEnv(context, scratch.folder)) }));
   for (const { name, value, valueFrom } of container.env ?? []) {
     const text = valueFrom ? process.env[name] : expand(value ?? '');
     if (text !== undefined) variables.set(name, text);
@@ -37,19 +30,12 @@ export async function planJob(config: JobConfig, context: ProcessContext, scratc
   }
   const argv = [...(container.command ?? []), ...(container.args ?? [])].map(expand);
   return {
-    program: config.script === undefined ? { argv } : await scriptProgram(paths.rewrite(config.script), scratch),
+    program: config.script === undefined ? { argv } : { script: paths.rewrite(config.script) },
     env: Object.fromEntries(env),
     cwd: workingFolder(container, paths, context.directory) ?? context.directory,
     grace: (job.spec.template.spec.terminationGracePeriodSeconds ?? 30) * 1000,
     outputLimit: config.script === undefined ? commandOutputs : scriptOutputs,
   };
-}
-
-async function scriptProgram(script: string, { folder }: Scratch): Promise<ProcessPlan['program']> {
-  if (!script.startsWith('#!')) return { script };
-  const file = join(folder, 'script');
-  await writeFile(file, script);
-  return { argv: [...interpreterOf(script).argv, file] };
 }
 
 /** Undefined for a folder that only the image has. */

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Outputs } from '@kubestep/base';
 import { KubestepError, messageOf } from '@kubestep/base';
-import { outputVariable } from '@kubestep/job-spec';
+import { type BadOutputs, interpreterOf, outputVariable } from '@kubestep/job-spec';
 import type { StepContext } from '@kubestep/workflow';
 import { type GroupIdentity, identify, stopGroup } from './group.ts';
 import { type Command, type Exit, type Launched, launch } from './launch.ts';
@@ -70,12 +70,14 @@ export class Attempt {
         () => reader.finish(),
       );
       const subject = 'script' in plan.program ? 'the script' : `"${plan.program.argv[0]}"`;
+      const reading = readOutputs(scratch.outputFile, plan.outputLimit);
+      const outputs = await reading.catch((error: BadOutputs) => void this.#context.outputsUnknown?.(error.problem));
+      if (exit?.code === 0) return await reading;
       // An exit code of 0 after SIGTERM does not prove that the work was done.
-      if (!exit) throw new KubestepError('failed', `${subject} was stopped`);
-      if (exit.code !== 0) {
-        throw failureOf(subject, exit, reader.lastLines, await likelyCauses(plan.program, plan.cwd, exit.code));
-      }
-      return await readOutputs(scratch.outputFile, plan.outputLimit);
+      const failure = exit
+        ? failureOf(subject, exit, reader.lastLines, await likelyCauses(plan.program, plan.cwd, exit.code))
+        : new KubestepError('failed', `${subject} was stopped`);
+      throw Object.assign(failure, { outputs });
     } finally {
       await rm(folder, { recursive: true, force: true }).catch((error) => this.#context.warn(messageOf(error)));
     }
@@ -103,6 +105,9 @@ export class Attempt {
   }
 }
 
+/** By its full path, so that a step may set PATH. */
+const interpreterFor = (script: string): string[] => interpreterOf(script.startsWith('#!') ? script : '#!/bin/sh').argv;
+
 async function start({ program, env, cwd, grace }: ProcessPlan, { folder, outputFile }: Scratch): Promise<Launched> {
   const stats = await stat(cwd).catch(() => undefined);
   if (!stats?.isDirectory()) throw new KubestepError('failed', `the working folder ${cwd} does not exist`);
@@ -110,7 +115,7 @@ async function start({ program, env, cwd, grace }: ProcessPlan, { folder, output
   try {
     await writeFile(outputFile, '');
     if ('script' in program) await writeFile(scriptFile, program.script);
-    const argv = 'script' in program ? ['/bin/sh', '-e', scriptFile] : program.argv;
+    const argv = 'script' in program ? [...interpreterFor(program.script), scriptFile] : program.argv;
     return await launch({ argv, cwd, grace, env: { ...env, PWD: cwd, [outputVariable]: outputFile } }, folder);
   } catch (error) {
     const tooLong = (error as NodeJS.ErrnoException).code === 'E2BIG';

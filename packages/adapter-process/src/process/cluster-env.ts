@@ -1,25 +1,66 @@
-import { writeFile } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
-import type { KubeconfigLocation } from '@kubestep/workflow';
+import { readFile, stat, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { decodeText } from '@kubestep/base';
+import type { BaseContext } from '@kubestep/workflow';
+import { parse } from 'yaml';
+
+interface Contexts {
+  'current-context'?: unknown;
+  contexts?: unknown;
+}
+
+/** The files that kubectl reads unless it is told otherwise. */
+export function usualKubeconfigFiles(): string[] {
+  const listed = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
+  return listed.length > 0 ? listed.map((file) => resolve(file)) : [join(homedir(), '.kube', 'config')];
+}
 
 /**
- * The variables that point kubectl and Helm at the run's cluster. No variable selects a context for kubectl, but of
- * the files in KUBECONFIG the first to set `current-context` wins. So a file in `folder` sets that and nothing else,
- * and the credentials stay where they are.
+ * The variables that point kubectl and Helm at the step's cluster and namespace. No variable selects either for kubectl,
+ * but of the files in KUBECONFIG the first to set `current-context`, or to have a context of some name, wins. So a file
+ * in `folder` holds that one context and nothing else, and the credentials stay where they are.
  */
 export async function clusterEnv(
-  kubeconfig: KubeconfigLocation | undefined,
+  { kubeconfig, namespace: ofStep }: Pick<BaseContext, 'kubeconfig' | 'namespace'>,
   folder: string,
 ): Promise<NodeJS.ProcessEnv> {
-  if (!kubeconfig) return {};
+  const { files = usualKubeconfigFiles(), context: chosen, placeholderNamespace } = kubeconfig ?? {};
+  const namespace = ofStep === placeholderNamespace ? undefined : ofStep;
+  const listed = { KUBECONFIG: files.join(delimiter) };
+  if (chosen === undefined && namespace === undefined) {
+    return listed.KUBECONFIG === usualKubeconfigFiles().join(delimiter) ? {} : listed;
+  }
+  const configs = await Promise.all(files.map(readContexts));
+  const name = chosen ?? configs.map((config) => config['current-context']).find(Boolean);
+  // Helm would prefer what it inherits.
+  const helm = { HELM_KUBECONTEXT: undefined, ...(namespace !== undefined && { HELM_NAMESPACE: undefined }) };
+  // With no context, both use the service account of the pod that they are in.
+  if (!name) return { ...helm, ...(process.env.KUBERNETES_SERVICE_HOST && { POD_NAMESPACE: namespace }) };
+  const entry = configs
+    .flatMap(({ contexts }) => (Array.isArray(contexts) ? contexts : []))
+    .find((each) => String(each?.name) === String(name));
+  const contexts = entry && namespace ? [{ name: String(name), context: { ...entry.context, namespace } }] : undefined;
   const selector = join(folder, 'kubeconfig');
-  await writeFile(
-    selector,
-    JSON.stringify({ apiVersion: 'v1', kind: 'Config', 'current-context': kubeconfig.context }),
-    {
-      mode: 0o600,
-    },
-  );
-  // Helm would prefer an inherited HELM_KUBECONTEXT.
-  return { KUBECONFIG: [selector, ...kubeconfig.files].join(delimiter), HELM_KUBECONTEXT: undefined };
+  const content = { apiVersion: 'v1', kind: 'Config', 'current-context': String(name), contexts };
+  await writeFile(selector, JSON.stringify(content), { mode: 0o600 });
+  return { ...helm, KUBECONFIG: [selector, ...files].join(delimiter) };
+}
+
+/** By file. Each item of a long forEach would parse the same text. */
+const lastParsed = new Map<string, { text: string; contexts: Contexts }>();
+
+/** A file that cannot be read has none. If the step calls kubectl, that will say what is wrong with it. */
+async function readContexts(file: string): Promise<Contexts> {
+  try {
+    // Opening a named pipe would wait for a writer.
+    const text = (await stat(file)).isFile() ? decodeText(await readFile(file)) : '';
+    const last = lastParsed.get(file);
+    if (last?.text === text) return last.contexts;
+    const contexts: Contexts = parse(text, { uniqueKeys: false, merge: true, logLevel: 'error' }) ?? {};
+    lastParsed.set(file, { text, contexts });
+    return contexts;
+  } catch {
+    return {};
+  }
 }

@@ -1,5 +1,6 @@
 import { open, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
+import { explainScriptExit } from '@kubestep/job-spec';
 
 export type Program = { script: string } | { argv: string[] };
 
@@ -12,9 +13,7 @@ export async function likelyCauses(program: Program, cwd: string, code: number |
   if ('argv' in program && code === 127 && /^[^\s/]+\s/.test(program.argv[0] ?? '')) {
     causes.push('The first item of "command" is the program alone. Make each argument an item, or use "script".');
   }
-  if ('script' in program && /^#!(?!.*[/ ]sh\b)/.test(program.script)) {
-    causes.push('A script is run by "sh -e", whatever its #! line says. For another interpreter, use "command".');
-  }
+  if ('script' in program) causes.push(...explainScriptExit(code ?? undefined));
   const words = 'argv' in program ? program.argv : program.script.split(/[\s"';&|()]+/);
   const files = new Set(words.filter((word) => word.endsWith('.sh') || (unstartable && word.includes('/'))));
   for (const file of [...files].slice(0, mostFiles)) {

@@ -1,3 +1,4 @@
+import type { Outputs } from '@kubestep/base';
 import type { Ending, StepContext, StepKind } from '@kubestep/workflow';
 import { Attempt, type ProcessCheckpoint, type ProcessPlan, type Scratch } from './attempt.ts';
 import { isOnThisMachine, isSameGroup, stopGroup } from './group.ts';
@@ -30,19 +31,24 @@ export function processKind<Config>(
   };
 }
 
-async function stopAttempt(attempt: Attempt, context: ProcessContext): Promise<Ending | undefined> {
+async function stopAttempt(
+  attempt: Attempt,
+  context: ProcessContext,
+): Promise<Ending | { written: Outputs } | undefined> {
   attempt.stop(context);
   try {
     return { outputs: await attempt.result };
   } catch (error) {
-    if ((error as { mayStillRun?: boolean }).mayStillRun) throw error;
-    return attempt.endedByItself ? { error } : undefined;
+    const { mayStillRun, outputs } = error as { mayStillRun?: boolean; outputs?: Outputs };
+    if (mayStillRun) throw error;
+    return attempt.endedByItself ? { error } : outputs && { written: outputs };
   }
 }
 
 async function stopOrphan(checkpoint: ProcessCheckpoint | undefined, context: ProcessContext): Promise<undefined> {
   // With no checkpoint, the process never passed its gate.
   if (!checkpoint) return;
+  context.outputsUnknown?.('its runner ended, and the file with its outputs went with it');
   if (!isOnThisMachine(checkpoint)) {
     context.warn(
       `process ${checkpoint.pid} ran on ${checkpoint.host}, out of reach from here. It ends when its runner does.`,

@@ -17,5 +17,5 @@ export function builtinPlugins({ local: isLocal, kubeconfig, context }: PluginFl
     cluster ??= connect({ kubeconfig, context });
     return cluster;
   };
-  return [isLocal ? local() : lazyKubernetes(connectOnce), exec(), http()];
+  return [isLocal ? local({ kubeconfig, context }) : lazyKubernetes(connectOnce), exec(), http()];
 }

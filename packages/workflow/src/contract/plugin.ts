@@ -103,7 +103,7 @@ export interface BaseContext {
   path: string;
   /** Where the step's Jobs and objects are: its own `namespace`, or else its group's or the run's. */
   namespace: string;
-  /** How other programs reach the run's cluster. Undefined with no cluster, or with one that no kubeconfig file names. */
+  /** How other programs reach the cluster. Undefined for one that no kubeconfig file names. */
   kubeconfig: KubeconfigLocation | undefined;
   /** The folder of the workflow file, which relative paths start from. */
   directory: string;
@@ -120,7 +120,10 @@ export interface BaseContext {
 export interface KubeconfigLocation {
   /** Absolute paths, in the order of KUBECONFIG. */
   files: readonly string[];
-  context: string;
+  /** Undefined: their current one. */
+  context: string | undefined;
+  /** The run's namespace, if it has no cluster and was given none. For that one, the context's own counts. */
+  placeholderNamespace?: string | undefined;
 }
 
 /**
