@@ -82,19 +82,27 @@ test.concurrent('a timeout names the container that still runs', async (context)
   expect(code).toBe(3);
 });
 
-test.concurrent('an evicted pod that exits 0 gives the Job’s own answer, with a warning', async (context) => {
+test.concurrent('a Job whose evicted pod exits 0 has finished, and is not known to have succeeded', async (context) => {
   const { create, kubectl, start, namespace } = await sandbox(context);
   const script = 'trap "exit 0" TERM; echo started; sleep 600 & wait';
   await create(job('it', script, { pod: { terminationGracePeriodSeconds: 30 } }));
   const wait = start([...patient, '--for=finished', '--logs']);
-  await wait.printed('is running');
+  const forSuccess = start(patient);
+  await Promise.all([wait, forSuccess].map(({ printed }) => printed('is running')));
   const [, name] = /\[(it-\w+)\/main\] started/.exec(await wait.printed('] started'));
   const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
   await kubectl(['create', '--raw', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, '-f', '-'], eviction);
   await wait.printed(new RegExp(`warning: .* may not have done all its work: pod ${name} was (evicted|deleted)`));
   // An old controller forgets the pod and starts another, which leaves the Job unfinished.
   const { minor } = JSON.parse(await kubectl(['get', '--raw', '/version']));
-  if (Number.parseInt(minor, 10) >= 27) expect((await wait.done).code).toBe(0);
+  if (Number.parseInt(minor, 10) < 27) return;
+  const [finished, succeeded] = await Promise.all([wait.done, forSuccess.done]);
+  // The controller counts the pod as failed if it sees it before its exit.
+  const isComplete = (await kubectl(['get', 'job', 'it', '-o', 'jsonpath={.status.succeeded}'])) === '1';
+  expect({ finished: finished.code, succeeded: succeeded.code }).toEqual({
+    finished: 0,
+    succeeded: isComplete ? 4 : 1,
+  });
 });
 
 test.concurrent('a namesake is not the Job that was waited for', async (context) => {

@@ -33,6 +33,7 @@ export {
   clockOffset,
   connect,
   connectWith,
+  hasUnansweredWrite,
   lastConnectionError,
   selectContext,
 } from './connection/cluster.ts';
@@ -40,6 +41,7 @@ export type { Reply } from './connection/exchange.ts';
 export { hedgeIntervalMs } from './connection/exchange.ts';
 export { type RequestOptions, request } from './connection/request.ts';
 export { diagnoseJob, diagnoseJobStart, explainJobFailure, type JobFailure } from './jobs/diagnose.ts';
+export { podsBearOutSuccess } from './jobs/disruption.ts';
 export { failureCondition, jobOutcome } from './jobs/job-status.ts';
 export type { JobView } from './jobs/job-view.ts';
 export { type JobTarget, keepJobsWatched, observeJob } from './jobs/observe-job.ts';

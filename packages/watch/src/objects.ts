@@ -97,6 +97,7 @@ export interface Job extends KubeObject {
     parallelism?: number;
     backoffLimit?: number;
     activeDeadlineSeconds?: number;
+    ttlSecondsAfterFinished?: number;
     selector?: LabelSelector;
     template: { metadata?: { labels?: Record<string, string> }; spec: Pod['spec'] };
   };

@@ -19,6 +19,8 @@ export interface Verdict {
   readonly rule?: string | undefined;
   /** What to know of an object that counts as met. It reads on from the name too. */
   readonly warning?: string | undefined;
+  /** With `never`: the outcome cannot be known, so the wait fails with code `lost`. */
+  readonly lost?: true | undefined;
 }
 
 /**
@@ -33,6 +35,8 @@ export type Lookup = ((query: {
 }) => readonly KubeObject[] | undefined) & {
   /** What a Job is doing, or why it failed, for use in a reason. A wait that has read the Job's pods offers it. */
   describeJob?(job: Job): string;
+  /** What a wait saw happen to a pod of this Complete Job, if that leaves its success unproven. */
+  doubtAbout?(job: Job): string | undefined;
   /** The verdict of the first of the user's ready rules that is for this object, if any is. */
   byReadyRules?(object: KubeObject): Verdict | undefined;
 };

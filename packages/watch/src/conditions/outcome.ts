@@ -1,3 +1,4 @@
+import { disruptionOf } from '../jobs/disruption.ts';
 import { describeJob, jobFailure, jobOutcome } from '../jobs/job-status.ts';
 import { describePod, podFailure } from '../jobs/pod-status.ts';
 import { conditionsOf, isJob, isPod, type KubeObject, type StatusCondition, trueCondition } from '../objects.ts';
@@ -53,8 +54,17 @@ export const hasEnded = (object: KubeObject): boolean =>
 /** True once a Job is sure to fail, though its pods may take a while to stop. */
 export const isDoomed = (object: KubeObject): boolean => isJob(object) && !!trueCondition(object, 'FailureTarget');
 
+/** A container that is told to stop may exit 0 with its work undone. */
+function unprovenSuccess(object: KubeObject, lookup?: Lookup): Verdict | undefined {
+  const cause = isJob(object) ? lookup?.doubtAbout?.(object) : isPod(object) && disruptionOf(object, false);
+  if (!cause) return undefined;
+  const facts = isJob(object) ? `is Complete, but ${cause}` : `exited 0, but it ${cause}`;
+  return { ...never(`${facts}, so it may or may not have finished its work`), lost: true };
+}
+
 /**
  * Met when a Job or a Pod has succeeded. Once it has failed, so does the wait, with code `failed` and the cause.
+ * If it succeeded only by a pod that was seen being evicted or deleted, the code is `lost`.
  *
  * @example
  * ```ts
@@ -66,7 +76,9 @@ export const isDoomed = (object: KubeObject): boolean => isJob(object) && !!true
 export const jobSucceeded: Condition = (object, lookup) => {
   if (!object) return absent;
   if (isJob(object) && isDoomed(object)) return never(lookup?.describeJob?.(object) ?? jobFailure(object));
-  return canFinish(object) ? outcomeOf(object, lookup) : endless;
+  if (!canFinish(object)) return endless;
+  const outcome = outcomeOf(object, lookup);
+  return (outcome.state === 'met' && unprovenSuccess(object, lookup)) || outcome;
 };
 
 /**

@@ -154,6 +154,8 @@ export function connectionOf(cluster: Cluster): Connection {
 /** Why the server cannot be used just now, or undefined if its last answer was a good one. */
 export const lastConnectionError = (cluster: Cluster): string | undefined => connectionOf(cluster).health.trouble;
 
+export const hasUnansweredWrite = (cluster: Cluster): boolean => connectionOf(cluster).health.hasUnansweredWrite;
+
 /** How many milliseconds the server's clock is ahead of this machine's, as far as its replies have shown. */
 export const clockOffset = (cluster: Cluster): number => connectionOf(cluster).clock.offset;
 

@@ -7,6 +7,8 @@ export class Health {
   trouble: string | undefined;
   /** How many writes in a row met silence. Each makes the next more patient, in case the server is only slow. */
   silentWrites = 0;
+  /** A write got no answer, so it may have reached the server late, after whatever was done about that. */
+  hasUnansweredWrite = false;
   #warmUntil = 0;
   #wasDown = false;
 

@@ -39,6 +39,8 @@ export function request<T = unknown>(cluster: Cluster, options: RequestOptions):
         } catch (error) {
           // A caller with a short deadline of its own must not meet the same dead sockets on its next call.
           if (signal.aborted && performance.now() - start > 1000) sockets.dropIdle();
+          const isUnanswered = !(error instanceof ApiError) || error.uncertain;
+          if (isUnanswered && options.method !== 'GET') health.hasUnansweredWrite = true;
           if (signal.aborted || !(error instanceof ApiError)) throw error;
           if (error.transient) noteFailure(cluster, error);
           error.uncertain ||= before;

@@ -1,4 +1,5 @@
 import { type Pod, trueCondition } from '../objects.ts';
+import type { JobView } from './job-view.ts';
 import { interference, isTerminal, statusesOf } from './pod-status.ts';
 
 /** True once nothing of the pod's own work can still run. */
@@ -23,4 +24,16 @@ export function disruptionOf(pod: Pod, gone: boolean): string | undefined {
   const asked = Date.parse(deletionTimestamp ?? '') - deletionGracePeriodSeconds * 1000;
   const wasDeleted = deletionTimestamp ? cameFirst(pod, asked) : gone && !hasStopped(pod);
   return wasDeleted ? 'was deleted before it had finished' : undefined;
+}
+
+/**
+ * A container that answers SIGTERM by exiting 0 completes its Job with the work undone. So a Complete Job is believed
+ * only if, for each success that it counts, a pod was seen that neither failed nor was cut short.
+ */
+export function podsBearOutSuccess({ job, pods, gonePods, disruption }: JobView): boolean {
+  const isSound = (pod: Pod): boolean =>
+    pod.status?.phase !== 'Failed' &&
+    (!disruption || (disruption.pod !== pod.metadata.name && !disruptionOf(pod, gonePods.includes(pod))));
+  const counted = Math.min(job?.status?.succeeded ?? 1, job?.spec.completions ?? Number.POSITIVE_INFINITY);
+  return [...gonePods, ...pods].filter(isSound).length >= counted;
 }

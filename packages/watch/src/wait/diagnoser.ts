@@ -23,6 +23,8 @@ export interface Diagnoser<T extends KubeObject = KubeObject, View = unknown> {
   /** Lines that a timeout adds below that description. */
   details?(view: View): string[];
   warnings(view: View): string[];
+  /** What in the last view speaks against the success that the object now claims. */
+  doubt?(object: T, lastView: View): string | undefined;
   /** Emits at most once, and must end within a second or two. `lastView` is the last that `follow` gave. */
   explainFailure(cluster: Cluster, object: T, lastView: View | undefined): Observable<FailureExplanation>;
 }

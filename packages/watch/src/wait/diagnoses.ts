@@ -76,6 +76,11 @@ export class Diagnoses {
     return (following && view !== undefined && diagnoserFor(object)?.details?.(view)) || [];
   }
 
+  doubt(object: KubeObject): string | undefined {
+    const view = this.#byUid.get(object.metadata.uid)?.view;
+    return view === undefined ? undefined : diagnoserFor(object)?.doubt?.(object, view);
+  }
+
   explainFailure(object: KubeObject): Observable<FailureExplanation> {
     const lastView = this.#byUid.get(object.metadata.uid)?.view;
     return diagnoserFor(object)?.explainFailure(this.#cluster, object, lastView) ?? EMPTY;

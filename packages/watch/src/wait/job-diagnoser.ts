@@ -1,6 +1,7 @@
 import { catchError, defaultIfEmpty, EMPTY, identity, map, mergeMap, type Observable, of, take, timeout } from 'rxjs';
 import type { Cluster } from '../connection/cluster.ts';
 import { diagnoseJob, explainJobFailure } from '../jobs/diagnose.ts';
+import { podsBearOutSuccess } from '../jobs/disruption.ts';
 import { failureCondition, jobOutcome } from '../jobs/job-status.ts';
 import type { JobView } from '../jobs/job-view.ts';
 import { viewsOf } from '../jobs/observe-job.ts';
@@ -26,6 +27,8 @@ export const jobDiagnoser: Diagnoser<Job, JobView> = {
       : []),
     ...(podsVisible ? [] : ["not allowed to watch pods, so only the Job's own status is known"]),
   ],
+
+  doubt: (job, view) => (podsBearOutSuccess({ ...view, job }) ? undefined : view.disruption?.message),
 
   explainFailure(cluster, job, lastView) {
     if (!failureCondition(job)) return EMPTY;

@@ -13,7 +13,7 @@ import {
   tap,
   throwError,
 } from 'rxjs';
-import type { Verdict } from '../conditions/condition.ts';
+import type { Lookup, Verdict } from '../conditions/condition.ts';
 import { type Cluster, lastConnectionError } from '../connection/cluster.ts';
 import type { KubeObject } from '../objects.ts';
 import { isStateUpdate, observe, type Update } from '../stream/observe.ts';
@@ -81,10 +81,11 @@ export function runWait(
 
 /** Errors with the member's reason, and with what its diagnoser can add to that. */
 function explainFailure({ title, verdict, member, reasonWith }: MemberStatus, diagnoses: Diagnoses): Observable<never> {
-  const plain = new KubestepError(verdict.state === 'lost' ? 'lost' : 'failed', `${title} ${verdict.reason}`, {
+  const isLost = verdict.state === 'lost' || verdict.lost;
+  const plain = new KubestepError(isLost ? 'lost' : 'failed', `${title} ${verdict.reason}`, {
     details: verdict.rule ? [`The ready rule was: ${verdict.rule}`] : [],
   });
-  if (!member || verdict.state === 'lost') return throwError(() => plain);
+  if (!member || isLost) return throwError(() => plain);
   return diagnoses.explainFailure(member.object).pipe(
     map(({ message, exitCode, details }) => {
       const reason = reasonWith?.(`failed: ${message}`) ?? `${verdict.reason}: ${message}`;
@@ -113,7 +114,9 @@ class Waiter {
     this.#plan = plan;
     this.#lookups = lookups;
     this.#diagnoses = diagnoses;
-    this.targets = plan.queries.map((query) => new Members(query, plan, (object) => lookups.for(object)));
+    const lookupFor = (object: KubeObject): Lookup =>
+      Object.assign(lookups.for(object), { doubtAbout: (job: KubeObject) => diagnoses.doubt(job) });
+    this.targets = plan.queries.map((query) => new Members(query, plan, lookupFor));
   }
 
   /** Undefined while the wait goes on. It throws what a condition or a callback throws. */
