@@ -41,6 +41,7 @@ interface JobBody {
   from?: string;
   initContainers?: string[];
   sidecars?: string[];
+  ignore?: string[];
   manifest?: string | JsonMap;
   container?: string;
   jobSpec?: JsonMap;

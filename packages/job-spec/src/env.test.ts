@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { expandDollars } from './dollars.ts';
-import { derivedVariables, mergeEnv } from './env.ts';
+import { derivedVariables, hoistOverrides, mergeEnv } from './env.ts';
 
 const list = (text) => text.split(' ').map((pair) => ({ name: pair.split('=')[0], value: pair.split('=')[1] }));
 
@@ -39,4 +39,19 @@ test('a variable that cannot follow an override is told from one that does', () 
     { name: 'URL', from: 'HOST', follows: true },
     { name: 'URL', from: 'DB', follows: false },
   ]);
+});
+
+test.each([
+  ['from envFrom', 'URL=pg:$(DB) DSN=$(URL)', 'DB=scratch', { URL: 'pg:scratch', DSN: 'pg:scratch' }, []],
+  ['that the base sets further down', 'URL=pg:$(DB) DB=orders', 'DB=scratch', { URL: 'pg:scratch' }, []],
+  ['made from one further up', 'N=1 URL=pg:$(DB)', 'DB=db$(N)', { URL: 'pg:db1' }, []],
+  ['made from one further down', 'URL=pg:$(DB) DSN=$(URL) N=1', 'DB=db$(N)', { DB: 'db1' }, ['URL', 'DSN']],
+  ['whose old value the step saves', 'URL=pg:$(DB)', 'OLD=$(DB) DB=scratch', { OLD: '$(DB)' }, ['URL']],
+  ['that the base sets twice', 'DB=a URL=pg:$(DB) DB=b', 'DB=scratch', { URL: 'pg:a' }, ['URL']],
+  ['whose use is overridden too', 'URL=pg:$(DB) N=1', 'DB=db$(N) URL=$(DB)', { URL: 'db1' }, []],
+])('an override of a variable %s is followed, or is known not to be', (_, under, over, values, stale) => {
+  const names = list(over).map(({ name }) => name);
+  const env = hoistOverrides(mergeEnv(list(under), list(over)), names);
+  const left = derivedVariables(env, names).flatMap(({ name, follows }) => (follows ? [] : name));
+  expect({ values: seen(env), stale: left }).toMatchObject({ values, stale });
 });

@@ -25,9 +25,29 @@ export function mergeEnv(under: readonly EnvVar[], over: readonly EnvVar[]): Env
   return merged;
 }
 
+/**
+ * A base may make a variable from one that it gets through `envFrom`, and so has no place for in its list. An override
+ * of that one moves up in front of the first reference, unless that would change what any of the `overridden` gets.
+ */
+export function hoistOverrides(merged: readonly EnvVar[], overridden: readonly string[]): EnvVar[] {
+  const env = [...merged];
+  for (const name of overridden) {
+    const place = env.findIndex((variable) => variable.name === name);
+    const firstUse = env.findIndex((variable) => referencesOf(variable).includes(name));
+    const override = env[place];
+    if (!override || firstUse < 0 || firstUse >= place || env.findLast((one) => one.name === name) !== override)
+      continue;
+    const isInTheWay = (passed: EnvVar): boolean =>
+      referencesOf(override).includes(passed.name) ||
+      (overridden.includes(passed.name) && referencesOf(passed).includes(name));
+    if (!env.slice(firstUse, place).some(isInTheWay)) env.splice(firstUse, 0, ...env.splice(place, 1));
+  }
+  return env;
+}
+
 export interface DerivedVariable {
   name: string;
-  /** The overridden variable that it is made from. */
+  /** The overridden variable that it is made from, directly or through others. */
   from: string;
   /** False if the override had to go after it, so that it keeps the base's value. */
   follows: boolean;
@@ -36,10 +56,16 @@ export interface DerivedVariable {
 /** The variables of a merged list that the base makes from one of the `overridden`. */
 export function derivedVariables(merged: readonly EnvVar[], overridden: readonly string[]): DerivedVariable[] {
   const placeOf = (wanted: string): number => merged.findLastIndex(({ name }) => name === wanted);
-  return merged.flatMap((variable, place) => {
+  const origins = new Map<string, DerivedVariable[]>();
+  for (const [place, variable] of merged.entries()) {
     const { name } = variable;
-    if (overridden.includes(name) || placeOf(name) !== place) return [];
-    const sources = [...new Set(referencesOf(variable))].filter((source) => overridden.includes(source));
-    return sources.map((from) => ({ name, from, follows: placeOf(from) < place }));
-  });
+    if (overridden.includes(name)) continue;
+    const found = [...new Set(referencesOf(variable))].flatMap((source) =>
+      overridden.includes(source)
+        ? { name, from: source, follows: placeOf(source) < place }
+        : (origins.get(source) ?? []).map((origin) => ({ ...origin, name })),
+    );
+    origins.set(name, [...new Map(found.map((origin) => [`${origin.from} ${origin.follows}`, origin])).values()]);
+  }
+  return [...origins.values()].flat();
 }

@@ -2,7 +2,7 @@ export { escapeDollars, expandDollars, joinForKubelet, secretVariable } from './
 export { derivedVariables } from './env.ts';
 export { withoutForeignMarks } from './foreign-marks.ts';
 export type * from './job-types.ts';
-export { type LayeredJob, layerJob, runsOnePod } from './layers.ts';
+export { type LayeredJob, layerJob, runsOnePod, variablesOfStep } from './layers.ts';
 export { companionsOf, manifestBase, objectsIn } from './manifest-base.ts';
 export { isExpandedInManifest, isTextInManifest } from './manifest-paths.ts';
 export { isMap, type JsonMap } from './merge.ts';

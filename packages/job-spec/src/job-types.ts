@@ -17,7 +17,7 @@ export type Container = {
   command?: string[];
   args?: string[];
   env?: EnvVar[];
-  envFrom?: { secretRef?: Reference; configMapRef?: Reference }[];
+  envFrom?: { secretRef?: Reference; configMapRef?: Reference; prefix?: string }[];
   workingDir?: string;
   volumeMounts?: { name: string; mountPath: string; subPath?: string; readOnly?: boolean }[];
   volumeDevices?: { name: string }[];

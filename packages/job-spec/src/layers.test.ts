@@ -76,6 +76,24 @@ test.each([
   expect([spec.backoffLimit, spec.template.spec.restartPolicy]).toEqual(expected);
 });
 
+const applied = (spec) => ({ 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify({ spec }) });
+
+test.each([
+  ['as it was saved', { uid: 'u' }, {}, undefined, 0],
+  ['saved, without its metadata', {}, { selector: {} }, undefined, 0],
+  ['saved, without its selector too', {}, { completionMode: 'NonIndexed' }, undefined, 0],
+  ['applied with no limit, and saved', { uid: 'u', annotations: applied({}) }, {}, undefined, 0],
+  ['applied with that limit, and saved', { uid: 'u', annotations: applied({ backoffLimit: 6 }) }, {}, undefined, 6],
+  ['saved, with another limit', { uid: 'u' }, { backoffLimit: 2 }, undefined, 2],
+  ['saved, for a step that asks for it', { uid: 'u' }, {}, { backoffLimit: 6 }, 6],
+  ['as its author wrote it', { creationTimestamp: null }, {}, undefined, 6],
+])("a manifest's backoffLimit, %s", (_, metadata, fields, jobSpec, backoffLimit) => {
+  const template = { spec: { restartPolicy: 'OnFailure', containers: [{ name: 'app' }] } };
+  const manifest = { kind: 'Job', metadata, spec: { backoffLimit: 6, template, ...fields } };
+  const { job } = layerJob({ jobSpec }, manifestBase(manifest, {}));
+  expect({ backoffLimit: job.spec.backoffLimit, once: runsOnePod(job) }).toEqual({ backoffLimit, once: !backoffLimit });
+});
+
 test("a manifest's Job loses the marks of other tools, and its other objects are its companions", () => {
   const metadata = {
     labels: { team: 'db', 'app.kubernetes.io/instance': 'shop', 'kustomize.toolkit.fluxcd.io/name': 'shop' },

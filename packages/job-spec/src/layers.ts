@@ -1,11 +1,12 @@
 import { didYouMean, KubestepError } from '@kubestep/base';
-import type { Container, JobManifest, JobSpec } from './job-types.ts';
+import { hoistOverrides } from './env.ts';
+import type { Container, EnvVar, JobManifest, JobSpec } from './job-types.ts';
 import { envList, isMap, type JsonMap, mergeLayers } from './merge.ts';
 import type { JobConfig } from './schema.ts';
+import { defaultBackoffLimit } from './server-defaults.ts';
 
 const containerKeys = ['image', 'command', 'args', 'envFrom', 'resources', 'volumeMounts', 'workingDir'] as const;
 const podKeys = ['serviceAccountName', 'volumes', 'imagePullSecrets'] as const;
-const kubernetesBackoffLimit = 6;
 
 export interface LayeredJob {
   job: JobManifest;
@@ -38,7 +39,21 @@ export function layerJob(config: JobConfig, base: JobManifest | undefined): Laye
       '"doneOn: exit" needs a Job that runs one pod, once: backoffLimit 0, restartPolicy Never, and one completion',
     );
   }
-  return { job, container: containers.find((container) => container.name === name) };
+  const container = containers.find((one) => one.name === name);
+  if (base && container?.env && isEnvList(container.env)) {
+    container.env = hoistOverrides(container.env, variablesOfStep(config, container.name));
+  }
+  return { job, container };
+}
+
+/** Anything else is left for the server to refuse. */
+const isEnvList = (env: unknown): env is EnvVar[] => Array.isArray(env) && env.every(isMap);
+
+/** The names of the variables that the step gives to its own container, in `env` or in `jobSpec`. */
+export function variablesOfStep({ env, jobSpec }: JobConfig, container: string): string[] {
+  const patched: unknown = (jobSpec as Partial<JobSpec> | undefined)?.template?.spec?.containers;
+  const own = Array.isArray(patched) ? patched.find((one) => one?.name === container) : undefined;
+  return [envList((env ?? []) as JsonMap), own?.env].filter(isEnvList).flatMap((list) => list.map(({ name }) => name));
 }
 
 /**
@@ -49,7 +64,7 @@ function settleRetries(spec: JobSpec, { jobSpec }: JobConfig): void {
   // With a limit per index, the overall one must stay unset.
   if (spec.backoffLimitPerIndex !== undefined) return;
   const asksForRestarts = (jobSpec as Partial<JobSpec> | undefined)?.template?.spec?.restartPolicy === 'OnFailure';
-  spec.backoffLimit ??= asksForRestarts ? kubernetesBackoffLimit : 0;
+  spec.backoffLimit ??= asksForRestarts ? defaultBackoffLimit : 0;
   const pod = spec.template.spec;
   if (spec.backoffLimit === 0 && pod.restartPolicy === 'OnFailure') pod.restartPolicy = 'Never';
 }

@@ -4,6 +4,7 @@ import { instanceLabel, withoutForeignMarks } from './foreign-marks.ts';
 import type { JobManifest } from './job-types.ts';
 import { isMap, type JsonMap } from './merge.ts';
 import type { JobConfig } from './schema.ts';
+import { withoutServerDefaults } from './server-defaults.ts';
 
 type Manifest = NonNullable<JobConfig['manifest']>;
 type Documents = Pick<BaseContext, 'documents'>;
@@ -30,7 +31,7 @@ export function manifestBase(manifest: Manifest, context: Documents): JobManifes
   if (!isMap(job.spec) || !isMap(job.spec.template)) {
     throw new KubestepError('invalid', `the Job in ${where} has no spec.template`);
   }
-  const { selector: _selector, manualSelector: _manual, ...spec } = job.spec;
+  const { selector: _selector, manualSelector: _manual, ...spec } = withoutServerDefaults(job, job.spec);
   const template = { ...job.spec.template, metadata: freshMetadata(job.spec.template.metadata) };
   const namespace = isMap(job.metadata) ? job.metadata.namespace : undefined;
   const {

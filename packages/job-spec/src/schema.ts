@@ -31,7 +31,7 @@ const fields = z.strictObject({
     .array(text, { error: 'must be a list, such as [npm, run, migrate]. For a line of shell, use "script".' })
     .min(1)
     .optional()
-    .describe('The program and its arguments. It must exit non-zero on SIGTERM.'),
+    .describe('The program and its arguments.'),
   args: z.array(text).optional().describe("Arguments for `command`, or for the image's entrypoint."),
   env: z
     .union([textMap, z.array(envEntry)], { error: "must be a map of names to text, or Kubernetes' list of variables" })
@@ -61,6 +61,10 @@ const fields = z.strictObject({
     .optional()
     .describe('The init containers that `from` takes. Unless given, none, except for a CronJob that is run as it is.'),
   sidecars: z.array(name).optional().describe('The sidecars that `from` takes, native or not. All unless given.'),
+  ignore: z
+    .array(name)
+    .optional()
+    .describe('Init containers, volumes and variables of the base that the step does not need as the app has them.'),
   manifest: z
     .union([name, jsonMap], { error: 'must be a path or a Job' })
     .optional()

@@ -6,7 +6,7 @@ export interface Interpreter {
 }
 
 const shell = /(^|\/)(ba|da|a|k|mk|z)?sh$/;
-/** Any of these may be a dash from before 2024, which has no `pipefail`. */
+/** Any of these may be an older dash, which has no `pipefail`. */
 const plainShell = /(^|\/)(da|a)?sh$/;
 
 /**

@@ -38,7 +38,8 @@ export const jobSyntax: Syntax = {
     const inContainer = path.length === 1 || /^(c|initC)ontainers$/.test(String(path.at(-3)));
     if (inContainer && path.at(-1) === 'image') return 'image';
     const isIncidental =
-      (inContainer && path.at(-1) === 'resources') || (path.length === 1 && path[0] === 'startTimeout');
+      (inContainer && path.at(-1) === 'resources') ||
+      (path.length === 1 && (path[0] === 'startTimeout' || path[0] === 'ignore'));
     return isIncidental ? 'incidental' : undefined;
   },
 
