@@ -59,7 +59,7 @@ describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () =>
     ]);
   });
 
-  test("from a StatefulSet and a CronJob; the replicas' claims are left out", async (context) => {
+  test("from a StatefulSet and a CronJob; the replicas' claims are left out only if the step says so", async (context) => {
     const box = await witnessed(context);
     const claim = {
       metadata: { name: 'data' },
@@ -78,13 +78,80 @@ describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () =>
       metadata: { name: 'nightly' },
       spec: { schedule: '0 0 1 1 *', suspend: true, jobTemplate },
     });
-    const steps = [
-      { id: 'a', job: { from: 'statefulset/orders', script: note('$DB') } },
-      { id: 'b', job: { from: 'cronjob/nightly' } },
+    const run = (keys) => {
+      const steps = [
+        { id: 'a', job: { from: 'cronjob/nightly' } },
+        { id: 'b', job: { from: 'statefulset/orders', script: note('$DB'), ...keys } },
+      ];
+      return box.kubestep(['run', box.workflow({ steps })]);
+    };
+    const refused = await run();
+    context.expect({ code: refused.code, ran: box.lines() }).toEqual({ code: 2, ran: [] });
+    context.expect(refused.stderr).toMatch(/the volume "data" belongs to the replicas.*"ignore: \[data\]"/);
+    const { code, output } = await run({ ignore: ['data'] });
+    context.expect({ code, ran: box.lines() }, output).toEqual({ code: 0, ran: ['nightly', 'db://orders'] });
+  });
+
+  test("kubestep job: an override reaches what the app makes of it, and an init container's folder is not left empty", async (context) => {
+    const box = await witnessed(context);
+    const mount = (name) => ({ name, mountPath: `/${name}` });
+    const pod = {
+      volumes: [{ name: 'sql' }, { name: 'witness', hostPath: { path: box.path } }],
+      initContainers: [{ name: 'fetch', image, command: ['touch', '/sql/1.sql'], volumeMounts: [mount('sql')] }],
+      containers: [
+        {
+          name: 'app',
+          image,
+          envFrom: [{ secretRef: { name: 'db' } }],
+          env: [{ name: 'DSN', value: '$(url)?ssl' }],
+          volumeMounts: [mount('sql'), mount('witness')],
+        },
+      ],
+    };
+    await box.create(secret, workload('Deployment', pod));
+    const command = ['--env', 'url=db://scratch', '--', 'sh', '-c', note('$DSN:$(ls /sql)')];
+    const run = (...flags) => box.kubestep(['job', '--from', 'deployment/orders', ...flags, ...command]);
+    const refused = await run();
+    const codes = [
+      refused,
+      await run('--init-container', 'fetch'),
+      await run(.../--ignore \w+/.exec(refused.stderr)[0].split(' ')),
     ];
-    const { code, output } = await box.kubestep(['run', box.workflow({ steps })]);
-    context.expect([code, box.lines()], output).toEqual([0, ['db://orders', 'nightly']]);
-    context.expect(output).toContain('the volume "data" belongs to the replicas');
+    context.expect({ codes: codes.map(({ code }) => code), ran: box.lines() }).toEqual({
+      codes: [2, 0, 0],
+      ran: ['db://scratch?ssl:1.sql', 'db://scratch?ssl:'],
+    });
+  });
+
+  test("a variable of the step's envFrom that the app's env would beat is refused", async (context) => {
+    const box = await witnessed(context);
+    const scratch = { ...secret, metadata: { name: 'scratch' }, stringData: { DB: 'db://scratch', MORE: '1' } };
+    await box.create(secret, scratch, workload('Deployment', { containers: [app] }));
+    const job = { from: 'deployment/orders', envFrom: [{ secretRef: { name: 'scratch' } }], script: note('$DB') };
+    const run = (keys) => box.kubestep(['run', box.workflow({ steps: [{ id: 'a', job: { ...job, ...keys } }] })]);
+    context.expect(await run()).toMatchObject({
+      code: 2,
+      stderr: context.expect.stringContaining('DB would come from deployment/orders, and not from Secret "scratch"'),
+    });
+    const { code } = await run({ env: [{ name: 'DB', valueFrom: { secretKeyRef: { name: 'scratch', key: 'DB' } } }] });
+    context.expect({ code, ran: box.lines() }).toEqual({ code: 0, ran: ['db://scratch'] });
+  });
+
+  test("a manifest's Job runs only in the namespace that it names, also where only the run knows the step's", async (context) => {
+    const [box, other] = await Promise.all([witnessed(context), witnessed(context)]);
+    const spec = { template: { spec: { containers: [{ name: 'main', image }] } } };
+    const manifest = { apiVersion: 'batch/v1', kind: 'Job', metadata: { namespace: other.namespace }, spec };
+    const pick = { id: 'pick', exec: { script: `echo here=${box.namespace} > "$KUBESTEP_OUTPUT"` } };
+    const run = (namespace) => {
+      const steps = [pick, { id: 'a', namespace, job: { manifest, script: note('ran') } }];
+      return box.kubestep(['run', box.workflow({ name: `orders-${namespace?.length ?? 0}`, steps })]);
+    };
+    const hint = `Give the step "namespace: ${other.namespace}"`;
+    context.expect(await run()).toMatchObject({ code: 2, stderr: context.expect.stringContaining(hint) });
+    context.expect((await run('${{ steps.pick.outputs.here }}')).stdout).toContain(hint);
+    const { code } = await run(other.namespace);
+    const jobs = { here: (await box.names('jobs')).length, there: (await other.names('jobs')).length };
+    context.expect({ code, ran: box.lines(), jobs }).toEqual({ code: 0, ran: ['ran'], jobs: { here: 0, there: 1 } });
   });
 
   test("the app's variables arrive in Kubernetes' order, and its init containers stay behind", async (context) => {

@@ -25,7 +25,7 @@ export const marks = {
   ahead: 'kubestep/ahead',
   /** On a Job of `runJob`: a hash of what it was given, which tells a second call from a namesake. */
   spec: 'kubestep/spec',
-  /** On a Job of `runJob` whose pod had to be stopped after its work had ended. */
+  /** On a Job of `runJob` that succeeded, or whose pod had to be stopped after its work had ended. */
   result: 'kubestep/result',
   record: 'kubestep/record',
   /** A record's group and key, as JSON. Its object's name holds only their hash. */

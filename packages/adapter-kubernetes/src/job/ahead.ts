@@ -7,7 +7,7 @@ import { ApiError, type Job } from '@kubestep/watch';
 import type { StepContext } from '@kubestep/workflow';
 import { type Api, jobs } from '../api.ts';
 import { marks } from '../names.ts';
-import { addMarks, type BuiltJob, buildJob, deadlineField, type NamedJob } from './build.ts';
+import { addMarks, type BuiltJob, buildOrRefuse, deadlineField, type NamedJob } from './build.ts';
 import { type JobCheckpoint, type JobContext, jobName, runSelector } from './checkpoint.ts';
 import { abandonJob, createAttachments, createJob, identify, launchStateAfter, releaseJob } from './launch.ts';
 import type { AttemptMemory, NamespaceMemory } from './memory.ts';
@@ -27,7 +27,7 @@ export async function prepareJob(
   if (memory.namespace.isQueued) return undefined;
   // The attempt's own name stays free, for a Job that has to be made anew while this one is still being deleted.
   const name = jobName(context, randomBytes(5).toString('hex'));
-  const built = buildJob(config, context, name, await readSource(api, config.from));
+  const built = buildOrRefuse(config, context, name, await readSource(api, config.from));
   if (built.queued) return undefined;
   const job = await createJob(api, unableToStart(built.manifest, context.key), context);
   const checkpoint = identify({ ...built.rules, name, launch: 'held' }, job);

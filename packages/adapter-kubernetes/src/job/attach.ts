@@ -11,6 +11,7 @@ import { follow, stop } from './follow.ts';
 import { abandonJob, findJob, identify } from './launch.ts';
 import type { AttemptMemory } from './memory.ts';
 import { type JobAttempt, observing } from './observer.ts';
+import type { JobEnding } from './report.ts';
 
 type Context = StepContext<JobCheckpoint>;
 
@@ -43,7 +44,7 @@ export async function stopJob(
   stored: JobCheckpoint | undefined,
   context: Context,
   memory: AttemptMemory,
-): Promise<Ending | undefined> {
+): Promise<JobEnding | undefined> {
   if (!stored || stored.launch === 'abandoned') return void (await removeUnstarted(api, stored, context));
   return observingAgain(api, await identified(api, stored, context), context, memory, stop);
 }

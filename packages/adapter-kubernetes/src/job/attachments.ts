@@ -90,3 +90,9 @@ export function attachSecrets(jobName: string, pod: PodSpec, { secrets }: BaseCo
     ? [{ resource: builtin('secrets'), name: jobName, content: { data, immutable: true } }]
     : [];
 }
+
+/** Whether `attachSecrets` gave this pod a Secret. */
+export function hasOwnSecret(pod: { containers: object[]; initContainers?: object[] }): boolean {
+  const containers: Pick<Container, 'env'>[] = [...pod.containers, ...(pod.initContainers ?? [])];
+  return containers.some(({ env }) => env?.some(({ name }) => name.startsWith(secretVariable(''))));
+}

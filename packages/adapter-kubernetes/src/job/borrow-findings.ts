@@ -1,30 +1,20 @@
-// What `plan` says about a borrowed pod: what was taken, what was left, and where that may matter.
+// What `plan` says about a borrowed pod: what was taken, what was left, and where that would mislead the step.
 
-import { type Container, derivedVariables, type JobConfig, runsOnePod } from '@kubestep/job-spec';
+import { type Container, type JobConfig, runsOnePod } from '@kubestep/job-spec';
 import type { Finding } from '@kubestep/workflow';
+import { unlessIgnored, variableFindings } from './base-findings.ts';
 import type { BorrowedJob } from './borrow.ts';
-import { variablesOfReplica } from './downward-api.ts';
 import { type SourceWorkload, templateOf } from './source-workload.ts';
 
-const warning = (message: string): Finding => ({ level: 'warning', message, path: ['from'] });
-const note = (message: string): Finding => ({ level: 'note', message, path: ['from'] });
-
 export function borrowFindings(borrowed: BorrowedJob, source: SourceWorkload, config: JobConfig): Finding[] {
-  const { from } = config;
-  return [
-    note(takenAndLeft(borrowed, source, config)),
+  const findings: Finding[] = [
+    { level: 'note', message: takenAndLeft(borrowed, source, config) },
     ...missedInitContainers(borrowed, config),
-    ...borrowed.droppedClaims.map((claim) =>
-      warning(
-        `the volume "${claim}" belongs to the replicas of ${from}, so it is not mounted. Give one in "volumes" if it is needed.`,
-      ),
-    ),
-    ...variablesOfReplica(borrowed.container?.env ?? []).map((name) =>
-      warning(`${name} is empty: it reads a label that only the replicas of ${from} have. Give it in "env".`),
-    ),
-    ...derivedFindings(borrowed, config),
+    ...missedClaims(borrowed, config),
+    ...variableFindings(borrowed, config),
     ...endlessSidecars(borrowed),
   ];
+  return findings.map((finding) => ({ ...finding, path: ['from'] }));
 }
 
 function takenAndLeft({ container, others }: BorrowedJob, source: SourceWorkload, { from }: JobConfig): string {
@@ -45,37 +35,47 @@ function takenAndLeft({ container, others }: BorrowedJob, source: SourceWorkload
 }
 
 /** An init container that was left by default may be what fills a folder that the step reads. */
-function missedInitContainers({ job, others }: BorrowedJob, config: JobConfig): Finding[] {
+function missedInitContainers({ job, container: own, others }: BorrowedJob, config: JobConfig): Finding[] {
   if (config.initContainers) return [];
   const { containers, initContainers = [], volumes = [] } = job.spec.template.spec;
   const mounts = (container: Container, volume: string): boolean =>
-    container.volumeMounts?.some(({ name }) => name === volume) ?? false;
-  const isShared = (volume: string): boolean =>
-    volumes.some(({ name, emptyDir }) => name === volume && emptyDir) &&
-    [...containers, ...initContainers].some((container) => mounts(container, volume));
-  return others.flatMap(({ container: { name, volumeMounts = [] }, role, taken }) => {
-    const filled = volumeMounts.find((mount) => !mount.readOnly && isShared(mount.name));
-    if (taken || role !== 'init container' || !filled) return [];
-    return warning(
-      `init container "${name}" is left out, and may be what fills the volume "${filled.name}". Take it with "initContainers: [${name}]", or write "initContainers: []".`,
+    (container.volumeMounts ?? []).some(
+      ({ name, mountPath }) => name === volume && !(container === own && config.files?.[mountPath]),
     );
+  // A volume that names no source is an emptyDir.
+  const startsEmpty = (wanted: string): boolean =>
+    !config.volumes?.some(({ name }) => name === wanted) &&
+    volumes.some(
+      ({ name, ...source }) =>
+        name === wanted && Object.keys(source).every((key) => key === 'emptyDir' || key === 'ephemeral'),
+    );
+  const isShared = (volume: string): boolean =>
+    startsEmpty(volume) && [...containers, ...initContainers].some((container) => mounts(container, volume));
+  return others.flatMap(({ container: { name, volumeMounts = [] }, role, taken }) => {
+    const filled = volumeMounts.find(
+      (mount) => !mount.readOnly && isShared(mount.name) && !config.ignore?.includes(mount.name),
+    );
+    if (taken || role !== 'init container' || !filled) return [];
+    const problem = `the volume "${filled.name}" would be empty: init container "${name}" may be what fills it, and is left out`;
+    return unlessIgnored(config, name, problem, `Take it with "initContainers: [${name}]"`);
   });
 }
 
-function derivedFindings({ container }: BorrowedJob, { env = {} }: JobConfig): Finding[] {
-  const overridden = Array.isArray(env) ? env.map(({ name }) => name) : Object.keys(env);
-  return derivedVariables(container?.env ?? [], overridden).map(({ name, from, follows }) =>
-    follows
-      ? note(`${name} is made from ${from}, so it changes with it`)
-      : warning(`${name} is made from the app's ${from}, and not from the step's. Give it in "env" too.`),
+function missedClaims({ droppedClaims }: BorrowedJob, config: JobConfig): Finding[] {
+  const app = config.from?.split('/')[1];
+  return droppedClaims.flatMap((name) =>
+    unlessIgnored(
+      config,
+      name,
+      `the volume "${name}" belongs to the replicas of ${config.from}, so the step would find nothing there, and lose what it writes`,
+      `Mount that of one replica with "volumes: [{name: ${name}, persistentVolumeClaim: {claimName: ${name}-${app}-0}}]"`,
+    ),
   );
 }
 
 function endlessSidecars({ job }: BorrowedJob): Finding[] {
   if (runsOnePod(job) || job.spec.template.spec.containers.length === 1) return [];
-  return [
-    warning(
-      'a Job that can run several pods is done only when all of its containers have exited. Leave out those that never do with "sidecars".',
-    ),
-  ];
+  const message =
+    'a Job that can run several pods is done only when all of its containers have exited. Leave out those that never do with "sidecars".';
+  return [{ level: 'warning', message }];
 }

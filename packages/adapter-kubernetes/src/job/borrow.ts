@@ -33,6 +33,11 @@ function without<T extends object>(object: T, ...keys: string[]): T {
 
 const containersOf = (pod: PodSpec): Container[] => [...(pod.initContainers ?? []), ...pod.containers];
 
+const isMounted = (pod: PodSpec, volume: string): boolean =>
+  containersOf(pod).some(({ volumeMounts = [], volumeDevices = [] }) =>
+    [...volumeMounts, ...volumeDevices].some(({ name }) => name === volume),
+  );
+
 /** The step runs a CronJob's own work, and not just something else in its pod. */
 const runsAsItIs = ({ spec }: SourceWorkload, config: JobConfig): boolean =>
   spec.jobTemplate !== undefined && [config.script, config.command, config.args].every((key) => key === undefined);
@@ -107,20 +112,14 @@ function refuseUnknown(config: JobConfig, key: 'initContainers' | 'sidecars', pr
 
 /** A claim that no container uses would still tie the pod to a node, or keep it from being scheduled. */
 function dropUnmountedClaims(pod: PodSpec): void {
-  const uses = containersOf(pod).flatMap(({ volumeMounts = [], volumeDevices = [] }) => [
-    ...volumeMounts,
-    ...volumeDevices,
-  ]);
   if (!pod.volumes) return;
-  pod.volumes = pod.volumes.filter(
-    (volume) => !volume.persistentVolumeClaim || uses.some((use) => use.name === volume.name),
-  );
+  pod.volumes = pod.volumes.filter((volume) => !volume.persistentVolumeClaim || isMounted(pod, volume.name));
 }
 
-/** A StatefulSet's claims belong to its replicas. Gives the names of those that no layer has replaced. */
+/** A StatefulSet's claims belong to its replicas. Gives the names of the mounted ones that no layer has replaced. */
 function dropClaimMounts(source: SourceWorkload, pod: PodSpec): string[] {
   const claims = (source.spec.volumeClaimTemplates ?? []).map(({ metadata }) => metadata.name);
-  const dropped = claims.filter((name) => !pod.volumes?.some((volume) => volume.name === name));
+  const dropped = claims.filter((name) => isMounted(pod, name) && !pod.volumes?.some((volume) => volume.name === name));
   const isKept = ({ name }: { name: string }): boolean => !dropped.includes(name);
   for (const container of containersOf(pod)) {
     if (container.volumeMounts) container.volumeMounts = container.volumeMounts.filter(isKept);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { stepContext } from '../../../../test/support/step-context.ts';
-import { buildJob, companionObjects } from './build.ts';
+import { buildJob, buildOrRefuse } from './build.ts';
+import { companionObjects, namespaceConflict } from './manifest-objects.ts';
 
 const { context } = stepContext('.', { namespace: 'tenant-eu', path: 'tenant[eu]/migrate', step: 'tenant/migrate' });
 const mount = (name, readOnly) => ({ volumeMounts: [{ name, mountPath: `/${name}`, readOnly }] });
@@ -40,10 +41,59 @@ test.each([
 test('the findings say what was taken and left, and which init container may be missed', () => {
   expect(said(build({}))).toEqual([
     'note: takes from deployment/orders: container "app", sidecar "proxy", sidecar "metrics". Leaves: init container "migrate", init container "render", labels',
-    'warning: init container "render" is left out, and may be what fills the volume "config". Take it with "initContainers: [render]", or write "initContainers: []".',
+    'error: the volume "config" would be empty: init container "render" may be what fills it, and is left out. Take it with "initContainers: [render]", or write "ignore: [render]" (for "kubestep job": --ignore render) if the step does not need it.',
   ]);
-  expect(said(build({ initContainers: [] }))).toHaveLength(1);
   expect(() => build({ initContainers: ['rendr'] })).toThrow('has only proxy, migrate, render. Did you mean "render"?');
+});
+
+const refusals = (built) => said(built).filter((line) => line.startsWith('error'));
+
+test.each([
+  [{ initContainers: ['render'] }],
+  [{ initContainers: [] }],
+  [{ ignore: ['render'] }],
+  [{ ignore: ['config'] }],
+  [{ volumes: [{ name: 'config', emptyDir: {} }] }],
+])('with %j no folder is empty by accident', (keys) => expect(refusals(build(keys))).toEqual([]));
+
+test("a StatefulSet's data is given or done without, and a step that says neither does not start", () => {
+  const volumeClaimTemplates = ['data', 'unused'].map((name) => ({ metadata: { name } }));
+  const source = {
+    spec: { volumeClaimTemplates, template: { spec: { containers: [{ name: 'app', ...mount('data') }] } } },
+  };
+  const mounts = (keys) =>
+    podOf(buildOrRefuse({ from: 'statefulset/orders', ...keys }, context, 'job', source)).containers[0].volumeMounts;
+  expect(() => mounts({})).toThrow(
+    '"volumes: [{name: data, persistentVolumeClaim: {claimName: data-orders-0}}]", or write "ignore: [data]"',
+  );
+  expect(mounts({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data-orders-0' } }] })).toHaveLength(
+    1,
+  );
+  expect(mounts({ ignore: ['data'] })).toEqual([]);
+});
+
+test.each(['from', 'manifest'])('under %s, a derived variable follows the step or is refused', (base) => {
+  const env = [
+    { name: 'URL', value: 'pg://$(DB)' },
+    { name: 'SHARD', value: '1' },
+  ];
+  const template = { spec: { containers: [{ name: 'app', env }] } };
+  const built = (keys) =>
+    base === 'from'
+      ? build(keys, deployment(template))
+      : buildJob({ manifest: { kind: 'Job', spec: { template } }, ...keys }, context, 'job', undefined);
+  const order = (keys) => podOf(built(keys)).containers[0].env.map(({ name }) => name);
+  const patch = { template: { spec: { containers: [{ name: 'app', env: [{ name: 'DB', value: 'scratch' }] }] } } };
+  for (const keys of [{ env: { DB: 'scratch' } }, { jobSpec: patch }]) {
+    expect({ order: order(keys), refusals: refusals(built(keys)) }).toEqual({
+      order: ['KUBESTEP_OUTPUT', 'DB', 'URL', 'SHARD'],
+      refusals: [],
+    });
+  }
+  const late = { DB: 'scratch$(SHARD)' };
+  expect(refusals(built({ env: late }))).toEqual([expect.stringMatching(/^error: URL would be made from the DB of /)]);
+  expect(refusals(built({ env: late, ignore: ['URL'] }))).toEqual([]);
+  expect(refusals(built({ env: { ...late, URL: 'pg://$(DB)' } }))).toEqual([]);
 });
 
 test('a claim that only a left container mounted is left too', () => {
@@ -64,7 +114,7 @@ test('a CronJob never lends its retries, and lends its init containers and its s
   expect(facts(build({}, cronJob))).toEqual(['proxy,app,metrics', 'Never', 0, undefined, undefined]);
 });
 
-test("the downward API gives the app's labels, and warns of one that only replicas have", () => {
+test("the downward API gives the app's labels, and refuses one that only replicas have", () => {
   const field = (name, fieldPath) => ({ name, valueFrom: { fieldRef: { fieldPath } } });
   const env = [
     field('STAGE', "metadata.labels['stage']"),
@@ -74,7 +124,7 @@ test("the downward API gives the app's labels, and warns of one that only replic
   const source = deployment({ ...app, spec: { containers: [{ name: 'app', env }] } });
   const built = build({}, source);
   expect(podOf(built).containers[0].env.slice(1)).toEqual([{ name: 'STAGE', value: 'pro$$$$d' }, env[1], env[2]]);
-  expect(said(built)[1]).toMatch(/^warning: INDEX is empty/);
+  expect(said(built)[1]).toMatch(/^error: INDEX would be empty/);
   expect(said(build({ env: { INDEX: '0' } }, source))).toHaveLength(1);
 });
 
@@ -110,14 +160,16 @@ test("a Job and its pod carry the attempt's marks, and none that would make Argo
   });
 });
 
-test("companions in the Job's namespace go to the step's, and others stay where they are", () => {
+test("a manifest's Job is refused in any namespace but its own, and its other objects stay where they say", () => {
   const object = (kind, namespace) => ({ apiVersion: 'v1', kind, metadata: { name: 'a', namespace } });
-  const job = { kind: 'Job', metadata: { namespace: 'shop' }, spec: { template: {} } };
-  const items = [object('ConfigMap', 'shop'), job, object('Secret'), object('Role', 'other')];
-  const found = companionObjects({ manifest: { kind: 'List', items } }, context);
-  expect(found.map(({ namespace, body }) => [namespace, body.metadata.namespace])).toEqual([
-    ['tenant-eu', 'tenant-eu'],
-    ['tenant-eu', undefined],
-    ['other', 'other'],
+  const config = (namespace) => {
+    const job = { kind: 'Job', metadata: { namespace }, spec: { template: {} } };
+    return { manifest: { kind: 'List', items: [job, object('Secret'), object('Role', 'other')] } };
+  };
+  expect([undefined, 'tenant-eu', 'shop'].map((named) => namespaceConflict(config(named), context))).toEqual([
+    undefined,
+    undefined,
+    expect.stringContaining('Give the step "namespace: shop"'),
   ]);
+  expect(companionObjects(config(), context).map(({ namespace }) => namespace)).toEqual(['tenant-eu', 'other']);
 });

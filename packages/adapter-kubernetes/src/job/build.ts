@@ -1,9 +1,8 @@
 // From a step's config to the Job that is sent to the server.
 
-import { parseDuration } from '@kubestep/base';
+import { KubestepError, parseDuration } from '@kubestep/base';
 import {
   type Container,
-  companionsOf,
   type JobConfig,
   type JobManifest,
   type JobSpec,
@@ -17,8 +16,8 @@ import {
 import { defaultStartTimeout } from '@kubestep/watch';
 import type { BaseContext, Finding, StepContext } from '@kubestep/workflow';
 import { marks, slug } from '../names.ts';
-import { type ManifestObject, manifestObjects } from '../objects/manifest.ts';
 import { type Attachment, attachFiles, attachSecrets } from './attachments.ts';
+import { variableFindings } from './base-findings.ts';
 import { borrowJob } from './borrow.ts';
 import { borrowFindings } from './borrow-findings.ts';
 import type { JudgingRules } from './checkpoint.ts';
@@ -88,12 +87,7 @@ function layersOf(
   }
   const base = config.manifest ? manifestBase(config.manifest, context) : undefined;
   const layered = layerJob(config, base);
-  const findings: Finding[] = [];
-  const { namespace = context.namespace } = layered.job.metadata;
-  if (namespace !== context.namespace) {
-    const message = `the manifest names the namespace "${namespace}", but a Job runs in its step's, "${context.namespace}"`;
-    findings.push({ level: 'warning', message });
-  }
+  const findings = base ? variableFindings(layered, config) : [];
   if (base?.spec.template.spec?.restartPolicy === 'OnFailure' && runsOnePod(layered.job)) {
     const message = 'it runs once: restartPolicy OnFailure counts only together with a backoffLimit above 0';
     findings.push({ level: 'note', message });
@@ -101,22 +95,12 @@ function layersOf(
   return { ...layered, findings };
 }
 
-/** The objects beside the Job in its manifest. Those in the Job's namespace go where the Job goes. */
-export function companionObjects(
-  { manifest }: JobConfig,
-  context: Pick<BaseContext, 'documents' | 'namespace'>,
-): ManifestObject[] {
-  if (!manifest) return [];
-  const { namespace } = context;
-  const home = manifestBase(manifest, context).metadata.namespace;
-  return manifestObjects(companionsOf(manifest, context), namespace).map((object) => {
-    if (object.namespace !== home) return object;
-    return {
-      ...object,
-      namespace,
-      body: { ...object.body, metadata: { ...(object.body.metadata as object), namespace } },
-    };
-  });
+/** For a Job that is to run. What the check before the run saw may have changed since, or was not yet known. */
+export function buildOrRefuse(...given: Parameters<typeof buildJob>): BuiltJob {
+  const built = buildJob(...given);
+  const [message, ...details] = built.findings.flatMap((found) => (found.level === 'error' ? found.message : []));
+  if (message === undefined) return built;
+  throw new KubestepError('invalid', message, { details });
 }
 
 function marksOf({ run, step, path, phase, attempt, round }: BuildContext): Metadata {

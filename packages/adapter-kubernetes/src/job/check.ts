@@ -2,20 +2,24 @@
 
 import type { JobConfig } from '@kubestep/job-spec';
 import { type Cluster, isQuotaExceeded, type Reply, type Resource } from '@kubestep/watch';
-import type { CheckContext, Finding } from '@kubestep/workflow';
+import type { CheckContext, ConfigPath, Finding } from '@kubestep/workflow';
 import { type Api, builtin, jobs, lacksRight } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, isKnown, memoize, transientFinding } from '../findings.ts';
 import { checkApply } from '../objects/apply-object.ts';
-import { buildJob, companionObjects, withDeadline } from './build.ts';
+import { buildJob, withDeadline } from './build.ts';
 import { jobName } from './checkpoint.ts';
+import { companionObjects, namespaceConflict } from './manifest-objects.ts';
+import { assertPodsVisible } from './pod-rights.ts';
 import { hasSpareJobs } from './quota.ts';
-import { checkReferences } from './references.ts';
+import { checkReferences, hiddenVariables } from './references.ts';
 import { parseFrom, type SourceWorkload } from './source-workload.ts';
 
 export async function checkJob(cluster: Cluster, config: JobConfig, context: CheckContext): Promise<Finding[]> {
   const { namespace, purpose } = context;
   const shaping = [config.manifest, config.container, ...(config.initContainers ?? []), ...(config.sidecars ?? [])];
   if (shaping.some((value) => typeof value === 'string' && !isKnown(value))) return [];
+  const conflict = namespaceConflict(config, context);
+  if (conflict) return [{ level: 'error', message: conflict, path: ['manifest'] }];
   const findings = await checkCompanions(cluster, config, context);
   if (isKnown(namespace) && !expectedObject(context, 'Namespace', undefined, namespace)) {
     const api = checkingApi(cluster, namespace, context);
@@ -68,16 +72,31 @@ async function checkBuilt(
     memoize(context, `${what} ${api.namespace} ${JSON.stringify(config)}`, () =>
       dryRun(context, what, () => createDry(api, resource, body)),
     );
-  const [ofJob, references] = await Promise.all([
+  const [ofJob, references, hidden] = await Promise.all([
     ask('its Job', jobs, withDeadline(built.manifest, Date.now() + 60_000)),
     checkReferences(api, built, config.from, context),
+    hiddenVariables(api, built, config, context),
+    // `plan` lists every missing right by itself.
+    context.purpose === 'run' &&
+      !built.rules.wrapped &&
+      memoize(context, `pods ${api.namespace}`, () => assertPodsVisible(api)),
   ]);
   // Pod Security and quotas only warn about a Job, and then refuse its pod.
   const asksForPod =
     context.purpose === 'plan' && references.hasAccount && !ofJob.some(({ level }) => level === 'error');
   const pod = { metadata: { ...spec.template.metadata, name: metadata.name }, spec: spec.template.spec };
   const ofPod = asksForPod ? await ask('its pod', builtin('pods'), pod) : [];
-  return [...built.findings, ...ofJob, ...references.findings, ...ofPod];
+  const own = [...built.findings, ...hidden].filter(
+    ({ level }) => level !== 'error' || !context.unknown.some(mayHoldRemedy),
+  );
+  return [...own, ...ofJob, ...references.findings, ...ofPod];
+}
+
+/** A name, a list or a map that only the run will know. The step is looked at again when it starts. */
+function mayHoldRemedy(path: ConfigPath): boolean {
+  const [key, ...rest] = path;
+  if (key === 'env') return rest.length === 0 || (typeof rest[0] === 'number' && rest[1] !== 'value');
+  return key === 'jobSpec' ? rest.at(-1) !== 'image' : ['ignore', 'volumes', 'initContainers'].includes(String(key));
 }
 
 /** A count that finished Jobs of ours have used up is no obstacle, since the run removes them. */

@@ -39,7 +39,7 @@ export type JobCheckpoint = JudgingRules & {
 export interface JobContext
   extends Pick<
     StepContext<JobCheckpoint>,
-    'namespace' | 'signal' | 'log' | 'progress' | 'warn' | 'checkpoint' | 'secrets' | 'succeeded'
+    'namespace' | 'signal' | 'log' | 'progress' | 'warn' | 'checkpoint' | 'secrets' | 'succeeded' | 'outputsUnknown'
   > {
   run: { uid: string };
 }

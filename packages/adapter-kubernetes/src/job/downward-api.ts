@@ -37,9 +37,11 @@ export function keepAppMetadata(template: JobSpec['template'] & { metadata: Meta
   }
 }
 
-const controllerLabel =
-  /^metadata\.labels\['(pod-template-hash|controller-revision-hash|(statefulset|apps)\.kubernetes\.io\/.*)'\]$/;
+const replicaLabel = /^metadata\.labels\['(statefulset|apps)\.kubernetes\.io\/.*'\]$/;
 
-/** The variables that read a label which the app's controller gives to each of its pods, and a Job's pod has not. */
+/** The variables that say which replica of a StatefulSet a pod is. A Job's pod is none of them. */
 export const variablesOfReplica = (env: readonly EnvVar[]): string[] =>
-  env.filter(({ valueFrom }) => controllerLabel.test(valueFrom?.fieldRef?.fieldPath ?? '')).map(({ name }) => name);
+  env
+    .filter((variable) => variable === env.findLast(({ name }) => name === variable.name))
+    .filter(({ valueFrom }) => replicaLabel.test(valueFrom?.fieldRef?.fieldPath ?? ''))
+    .map(({ name }) => name);

@@ -1,7 +1,7 @@
 // A Job holds the secrets of the runner that started it. One that re-attaches may have been given others, or none, and
 // would replay the log with the earlier ones in clear. So it reads them from the Job's Secret.
 
-import type { Outputs } from '@kubestep/base';
+import type { Json, Outputs } from '@kubestep/base';
 import { isForbidden } from '@kubestep/watch';
 import { Secrets } from '@kubestep/workflow';
 import { type Api, builtin } from '../api.ts';
@@ -10,8 +10,8 @@ import type { JobCheckpoint, JobContext } from './checkpoint.ts';
 export interface EarlierSecrets {
   /** The line, fit to show. Undefined if it must be withheld. */
   inLog(line: string): string | undefined;
-  /** Puts the present value of each secret in place of the earlier one, so that the engine stores a reference. */
-  inOutputs(outputs: Outputs): Outputs;
+  /** Why these outputs cannot be passed on: the engine could not keep a secret that it does not know out of its records. */
+  whyWithheld(outputs: Outputs): string | undefined;
 }
 
 export async function readEarlierSecrets(
@@ -28,13 +28,22 @@ export async function readEarlierSecrets(
   );
   const masker = new Secrets({});
   masker.learn(entries.map(([, value]) => value));
-  const changed = entries.filter(([key, value]) => value !== '' && (context.secrets[key] ?? value) !== value);
-  const [earlier, present] = [new Secrets(Object.fromEntries(changed)), new Secrets({ ...context.secrets })];
+  const unknownToEngine = new Secrets(
+    Object.fromEntries(entries.filter(([key, value]) => context.secrets[key] !== value)),
+  );
   return {
     inLog: (line) => masker.mask(line),
-    inOutputs: (outputs) => (changed.length > 0 ? present.reveal(earlier.conceal(outputs)).value : outputs),
+    whyWithheld: (outputs) =>
+      textsIn(outputs).some((text) => unknownToEngine.mask(text) !== text)
+        ? 'they hold a secret that its Job was started with, and that this runner was not given'
+        : undefined,
   };
 }
+
+const textsIn = (value: Json): string[] =>
+  typeof value === 'object' && value !== null
+    ? [...(Array.isArray(value) ? [] : Object.keys(value)), ...Object.values(value).flatMap(textsIn)]
+    : [String(value)];
 
 function withholdLog(name: string, context: JobContext): EarlierSecrets {
   let hasWarned = false;
@@ -45,6 +54,7 @@ function withholdLog(name: string, context: JobContext): EarlierSecrets {
       hasWarned = true;
       return undefined;
     },
-    inOutputs: (outputs) => outputs,
+    whyWithheld: (outputs) =>
+      Object.keys(outputs).length > 0 ? `they may hold a value of Secret ${name}, which cannot be read` : undefined,
   };
 }

@@ -25,7 +25,7 @@ import { type JobCheckpoint, type JobContext, stopTimeoutMs } from './checkpoint
 import { deleting, type JobState, nextState, type RemovalReason, type StateInput } from './job-state.ts';
 import type { JobAttempt } from './observer.ts';
 import { makeRoom } from './quota.ts';
-import { endingOf, errorOfRemoval, isKnownWithoutLog } from './report.ts';
+import { endingOf, errorOfRemoval, isKnownWithoutLog, type JobEnding } from './report.ts';
 
 const quotaIntervalMs = 5000;
 
@@ -36,14 +36,14 @@ export async function follow(attempt: JobAttempt): Promise<Ending> {
   return (await drive(attempt, deleting({ type: 'error', error }, await attempt.observer.latest()))) as Ending;
 }
 
-/** Deletes the Job, and waits until its pods are gone. Gives an ending only if the Job has one of its own. */
-export async function stop(attempt: JobAttempt): Promise<Ending | undefined> {
+/** Deletes the Job, and waits until its pods are gone. Gives its own ending if it has one, or else what it had written. */
+export async function stop(attempt: JobAttempt): Promise<JobEnding | undefined> {
   if (!attempt.checkpoint.removing) return drive(attempt, { name: 'stop-requested' });
   return drive(attempt, deleting({ type: 'requested' }, await attempt.observer.latest()));
 }
 
 /** Only a removal that was requested has no ending. */
-async function drive(attempt: JobAttempt, initial: JobState): Promise<Ending | undefined> {
+async function drive(attempt: JobAttempt, initial: JobState): Promise<JobEnding | undefined> {
   const { checkpoint, observer } = attempt;
   let [state, view] = [initial, await observer.latest()];
   const changes = observer.views.pipe(

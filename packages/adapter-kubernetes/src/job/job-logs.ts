@@ -1,6 +1,5 @@
 // The logs of a run's Jobs, for someone who is not its runner.
 
-import { secretVariable } from '@kubestep/job-spec';
 import {
   type Cluster,
   followLogs,
@@ -28,6 +27,7 @@ import {
 } from 'rxjs';
 import { builtin } from '../api.ts';
 import { marks } from '../names.ts';
+import { hasOwnSecret } from './attachments.ts';
 import { withoutOutputs } from './outputs.ts';
 
 const namespacesAtOnce = 16;
@@ -123,7 +123,6 @@ function orderOf(pod: Pod): string {
 function describe({ metadata: { namespace = '', name, labels = {}, annotations = {} }, spec }: Pod): JobPod {
   const phase = annotations[marks.phase];
   const count = (mark: string): number | undefined => Number(annotations[mark]) || undefined;
-  const containers = [...spec.containers, ...(spec.initContainers ?? [])] as { env?: { name: string }[] }[];
   return {
     namespace,
     pod: name,
@@ -131,6 +130,6 @@ function describe({ metadata: { namespace = '', name, labels = {}, annotations =
     phase: phase === 'undo' || phase === 'cleanup' ? phase : undefined,
     attempt: count(marks.attempt),
     round: count(marks.round),
-    hasSecret: containers.some(({ env }) => env?.some((variable) => variable.name.startsWith(secretVariable('')))),
+    hasSecret: hasOwnSecret(spec),
   };
 }

@@ -57,7 +57,7 @@ test.each([
     at('stopping'),
     changed,
     { ...completeWithNoPod, podsVisible: false },
-    judged('succeeded', { by: 'conditions' }),
+    judged('lost', { cause: 'completion-unseen' }),
   ],
   [
     'someone suspended it',

@@ -70,6 +70,32 @@ test.each([
     several,
     'succeeded',
   ],
+  ['Complete, with its pod there', { job: complete, pods: [pod({ main: 0 }, 'Succeeded')] }, {}, 'succeeded'],
+  [
+    'Complete, with a pod that was seen to end and then deleted',
+    { job: complete, gonePods: [pod({ main: 0 }, 'Succeeded', { deletionTimestamp: '2030-01-01T00:00:00Z' })] },
+    {},
+    'succeeded',
+  ],
+  ['Complete, by a command whose pod nobody saw', { job: complete }, {}, 'lost'],
+  ['the same, where its exit decides', { job: complete }, { doneOn: 'exit' }, 'lost'],
+  ['the same, with no right to pods', { job: complete, podsVisible: false }, {}, 'lost'],
+  [
+    'the same, after a try that was seen to fail',
+    { job: complete, pods: [pod({ main: 1 }, 'Failed')] },
+    several,
+    'lost',
+  ],
+  ['Complete, by a script whose pod nobody saw', { job: complete }, { wrapped: true }, 'succeeded'],
+  [
+    'Complete, by two pods of which one was seen',
+    {
+      job: { ...job({ spec: { completions: 2 } }), status: { ...complete.status, succeeded: 2 } },
+      pods: [pod({ main: 0 }, 'Succeeded')],
+    },
+    several,
+    'lost',
+  ],
   ['Failed while its pod still runs', { job: late, pods: [pod({ main: null })] }, {}, 'stopping'],
   ['Failed once its pod has stopped', { job: late, gonePods: [pod({ main: 143 }, 'Failed')] }, {}, 'failed'],
   [

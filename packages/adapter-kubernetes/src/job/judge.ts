@@ -1,4 +1,12 @@
-import { failureCondition, isTerminal, type Job, type JobView, jobOutcome, type Pod } from '@kubestep/watch';
+import {
+  failureCondition,
+  isTerminal,
+  type Job,
+  type JobView,
+  jobOutcome,
+  type Pod,
+  podsBearOutSuccess,
+} from '@kubestep/watch';
 import { marks } from '../names.ts';
 import type { JobCheckpoint } from './checkpoint.ts';
 
@@ -12,6 +20,8 @@ export type LossCause =
   /** Its controller stopped a restarted container, and nobody saw that end. */
   | 'restart-unseen'
   | 'complete-after-disruption'
+  /** It is Complete, and nobody saw whether its pod ran to its end or exited 0 on being stopped. */
+  | 'completion-unseen'
   | 'zero-exit-while-stopping';
 
 export type FinalJudgement =
@@ -87,18 +97,13 @@ function judgeLastRestart(view: JobView, { wrapped }: JobCheckpoint): Judgement 
   return isUnseen ? { state: 'lost', cause: 'restart-unseen' } : { state: 'failed', by: 'conditions' };
 }
 
-/** A container that answers SIGTERM by exiting 0 completes its Job with the work undone. */
-function judgeCompletion(view: JobView, checkpoint: JobCheckpoint): Judgement {
-  const wasCutShort = (pod: Pod): boolean =>
-    pod.metadata.deletionTimestamp !== undefined ||
-    pod.status?.conditions?.some(({ type, status }) => type === 'DisruptionTarget' && status === 'True') === true ||
-    view.disruption?.pod === pod.metadata.name;
-  const succeeded = allPods(view).filter((pod) => pod.status?.phase === 'Succeeded');
-  const sound = succeeded.filter((pod) => !wasCutShort(pod)).length;
-  const isSuspect =
-    checkpoint.onePod || sound < Math.min(view.job?.spec.completions ?? 1, view.job?.status?.succeeded ?? 1);
-  if (!view.disruption || !isSuspect) return { state: 'succeeded', by: 'conditions' };
-  return { state: 'lost', cause: 'complete-after-disruption' };
+/** A script's wrapper never exits 0 when it is stopped, so only a script can do without a look at its pod. */
+function judgeCompletion(view: JobView, { onePod, wrapped }: JobCheckpoint): Judgement {
+  const isBorneOut = podsBearOutSuccess(view);
+  if (view.disruption && (onePod || !isBorneOut)) return { state: 'lost', cause: 'complete-after-disruption' };
+  return isBorneOut || wrapped
+    ? { state: 'succeeded', by: 'conditions' }
+    : { state: 'lost', cause: 'completion-unseen' };
 }
 
 function wasSuspended(job: Job, checkpoint: JobCheckpoint, pods: readonly Pod[]): boolean {

@@ -12,6 +12,7 @@ import { type JobCheckpoint, runSelector, stopTimeoutMs } from './checkpoint.ts'
 import { type AttemptMemory, RunnerMemory } from './memory.ts';
 import { jobPermissions } from './permissions.ts';
 import { startJob } from './start.ts';
+import { sweepJobs } from './sweep.ts';
 import { tidy } from './tidy.ts';
 
 type Context = StepContext<JobCheckpoint>;
@@ -80,5 +81,7 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, JobCheckpoi
       const tidying = [checkpoint && tidy(api, checkpoint, context, memory), removeStrays(api, memory.namespace)];
       await withHeartbeat(checkpoint, context, Promise.all(tidying)).finally(() => memories.forget(context));
     },
+
+    sweep: (context) => sweepJobs(cluster(), context),
   };
 }

@@ -42,6 +42,9 @@ const bytesOf = ({ parts }: LoggedOutputs): Buffer => Buffer.from(parts.join('')
 export const isWhole = (logged: LoggedOutputs | undefined): boolean =>
   logged !== undefined && (logged.size > limits.outputsBytes || bytesOf(logged).length === logged.size);
 
+/** They may be all right, but did not arrive. */
+export class UnreadOutputs extends Error {}
+
 export interface OutputSources {
   message: string;
   messageLimit: number;
@@ -66,10 +69,9 @@ export function readOutputs(sources: OutputSources): Outputs {
     );
   }
   if (logged && isWhole(logged)) return decodeOutputs(bytesOf(logged));
-  const advice = wrapped
-    ? "The rest travels in the pod's log, where it was not found. That takes wc and base64 in the image, and the right to read logs."
-    : `A "script" can give ${formatBytes(limits.outputsBytes)}.`;
-  throw new BadOutputs(
-    `${file} reached the limit of ${messageLimit} bytes in this pod, so the kubelet has cut it off. ${advice}`,
+  const cut = `${file} reached the limit of ${messageLimit} bytes in this pod, so the kubelet has cut it off.`;
+  if (!wrapped) throw new BadOutputs(`${cut} A "script" can give ${formatBytes(limits.outputsBytes)}.`);
+  throw new UnreadOutputs(
+    `${cut} The rest travels in the pod's log, where it was not found. That takes wc and base64 in the image, and the right to read logs.`,
   );
 }

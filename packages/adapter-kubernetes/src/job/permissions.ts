@@ -5,7 +5,7 @@ import { builtin } from '../api.ts';
 import { isKnown } from '../findings.ts';
 import { permissionsToApply } from '../objects/apply-object.ts';
 import { permissionTo } from '../objects/permissions.ts';
-import { companionObjects } from './build.ts';
+import { companionObjects } from './manifest-objects.ts';
 import { parseFrom, sourceKinds } from './source-workload.ts';
 
 export async function jobPermissions(

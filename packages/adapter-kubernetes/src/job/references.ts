@@ -1,10 +1,11 @@
 // The Secrets, ConfigMaps, claims and service account that a pod needs, and whether they are there.
 
-import type { PodSpec } from '@kubestep/job-spec';
+import { type JobConfig, type PodSpec, variablesOfStep } from '@kubestep/job-spec';
 import { isForbidden } from '@kubestep/watch';
 import type { CheckContext, Finding } from '@kubestep/workflow';
 import { type Api, builtin } from '../api.ts';
 import { expectedObject, isKnown, memoize, transientFinding } from '../findings.ts';
+import { unlessIgnored } from './base-findings.ts';
 import type { BuiltJob } from './build.ts';
 
 interface Reference {
@@ -58,11 +59,7 @@ export async function checkReferences(
 ): Promise<{ findings: Finding[]; hasAccount: boolean }> {
   const pod = manifest.spec.template.spec;
   const references = referencesOf(pod).filter(({ name }) => !attachments.some((own) => own.name === name));
-  const summaries = await Promise.all(
-    references.map(({ kind, name }) =>
-      memoize(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name)),
-    ),
-  );
+  const summaries = await Promise.all(references.map(({ kind, name }) => summaryOf(api, kind, name, context)));
   const findings: Finding[] = [];
   let hasAccount = pod.serviceAccountName === undefined || isKnown(pod.serviceAccountName);
   for (const [index, { kind, name, key }] of references.entries()) {
@@ -83,6 +80,33 @@ export async function checkReferences(
   return { findings, hasAccount };
 }
 
+/** In Kubernetes `env` beats `envFrom`, so the base's variables would silently win over those that the step brings. */
+export async function hiddenVariables(
+  api: Api,
+  { manifest, rules }: BuiltJob,
+  config: JobConfig,
+  context: CheckContext,
+): Promise<Finding[]> {
+  const own = manifest.spec.template.spec.containers.find(({ name }) => name === rules.container);
+  if (!own || !(config.from || config.manifest)) return [];
+  const given = variablesOfStep(config, own.name);
+  const added = (config.envFrom ?? []) as NonNullable<typeof own.envFrom>;
+  const ofBase = (own.envFrom ?? []).slice(0, -added.length);
+  const findings = added.map(async ({ secretRef, configMapRef, prefix = '' }) => {
+    const [kind, name] = secretRef ? ['Secret', secretRef.name] : ['ConfigMap', configMapRef?.name];
+    const isBases = ofBase.some((source) => (secretRef ? source.secretRef : source.configMapRef)?.name === name);
+    const found = isKnown(name) && !isBases ? await summaryOf(api, kind, name, context) : undefined;
+    return (typeof found === 'object' ? found.keys : []).flatMap((key) => {
+      const winner = own.env?.findLast((variable) => variable.name === prefix + key);
+      const source = secretRef ? winner?.valueFrom?.secretKeyRef : winner?.valueFrom?.configMapKeyRef;
+      if (!winner || given.includes(winner.name) || (source?.name === name && source?.key === key)) return [];
+      const problem = `${winner.name} would come from ${config.from ?? 'the manifest'}, and not from ${kind} "${name}", since "env" beats "envFrom"`;
+      return unlessIgnored(config, winner.name, problem, 'Give it in "env"');
+    });
+  });
+  return (await Promise.all(findings)).flat().map((finding) => ({ ...finding, path: ['envFrom'] }));
+}
+
 function singleWriter(claim: string, { accessModes }: Summary, from: string): Finding[] {
   const advice = 'Stop the app first, or replace the volume in "volumes".';
   if (accessModes.includes('ReadWriteOncePod')) {
@@ -93,6 +117,9 @@ function singleWriter(claim: string, { accessModes }: Summary, from: string): Fi
   const message = `the claim "${claim}" is ReadWriteOnce, so the Job can start only on the node where ${from} holds it. ${advice}`;
   return [{ level: 'note', message, path: ['from'] }];
 }
+
+const summaryOf = (api: Api, kind: string, name: string, context: CheckContext): ReturnType<typeof summarize> =>
+  memoize(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name));
 
 async function summarize(api: Api, kind: string, name: string): Promise<Summary | 'hidden' | undefined> {
   try {

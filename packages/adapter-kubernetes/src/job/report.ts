@@ -1,40 +1,61 @@
 // How a Job ended, put into the outputs or the error that the engine takes. The sentences are made here.
 
-import { formatDuration, KubestepError, messageOf, type Outputs } from '@kubestep/base';
-import { BadOutputs, explainScriptExit } from '@kubestep/job-spec';
-import { explainJobFailure, failureCondition, isTerminal, type JobView, type Pod } from '@kubestep/watch';
+import { formatDuration, KubestepError, type Outputs } from '@kubestep/base';
+import { explainScriptExit } from '@kubestep/job-spec';
+import { explainJobFailure, failureCondition, isTerminal, type JobView } from '@kubestep/watch';
 import type { Ending } from '@kubestep/workflow';
 import { type JobCheckpoint, stopTimeoutMs } from './checkpoint.ts';
 import type { JobOutcome, RemovalReason } from './job-state.ts';
-import { allPods, exitOf, type FinalJudgement, type LossCause, ranOutOfRestarts } from './judge.ts';
+import { allPods, type FinalJudgement, type LossCause, ranOutOfRestarts } from './judge.ts';
 import type { JobAttempt } from './observer.ts';
-import { isCutOff, type OutputSources, readOutputs, terminationMessageLimit } from './outputs.ts';
+import { isCutOff } from './outputs.ts';
+import { outputSources, outputsOfSuccess, outputsSoFar, whyUnseen } from './written-outputs.ts';
 
-/** Undefined for a Job that was removed on request. */
-export async function endingOf(outcome: JobOutcome, view: JobView, attempt: JobAttempt): Promise<Ending | undefined> {
-  if (outcome.type === 'not-stopped') return { error: notStopped(view, attempt) };
-  if (outcome.type === 'removed') {
-    const error = errorOfRemoval(outcome.reason, view, attempt);
-    return error && { error };
-  }
+/** `written` is for a Job that was removed on request. */
+export type JobEnding = Ending | { written: Outputs };
+
+/** Undefined for a Job that was removed on request, and whose outputs are unknown. */
+export async function endingOf(
+  outcome: JobOutcome,
+  view: JobView,
+  attempt: JobAttempt,
+): Promise<JobEnding | undefined> {
+  if (hasSucceeded(outcome)) return success(view, attempt);
+  const error = errorOf(outcome, view, attempt);
+  const neverStarted = outcome.type === 'removed' && error?.code === 'failed' && attempt.checkpoint.onePod;
+  const written = neverStarted ? { outputs: {} } : await outputsSoFar(view, attempt);
+  if ('outputs' in written) return error ? { error: Object.assign(error, written) } : { written: written.outputs };
+  attempt.context.outputsUnknown?.(written.unknown);
+  return error && { error };
+}
+
+const hasSucceeded = (outcome: JobOutcome): boolean =>
+  'judgement' in outcome && outcome.judgement.state === 'succeeded';
+
+async function success(view: JobView, attempt: JobAttempt): Promise<Ending> {
+  const { checkpoint, context } = attempt;
+  const written = await outputsOfSuccess(view, attempt);
+  if ('outputs' in written) return written;
+  context.outputsUnknown?.(written.unknown);
+  // A Job written for other uses may keep any text in its termination message.
+  if (written.mistake && checkpoint.ownsCommand) return { error: written.mistake };
+  context.warn(`its outputs are unknown: ${written.unknown}`);
+  return { outputs: {} };
+}
+
+function errorOf(outcome: JobOutcome, view: JobView, attempt: JobAttempt): KubestepError | undefined {
+  if (outcome.type === 'not-stopped') return notStopped(view, attempt);
+  if (outcome.type === 'removed') return errorOfRemoval(outcome.reason, view, attempt);
   const { judgement } = outcome;
-  if (judgement.state === 'lost') {
-    return { error: lost(describeLoss(judgement.cause, view, attempt.checkpoint), view, attempt, !view.podsVisible) };
-  }
-  if (judgement.state === 'failed') return { error: failure(judgement, view, attempt) };
-  try {
-    return { outputs: await outputsOf(view, attempt) };
-  } catch (error) {
-    if (error instanceof BadOutputs) return { error };
-    throw error;
-  }
+  if (judgement.state !== 'lost') return failure(judgement, view, attempt);
+  const mayStillRun = !view.podsVisible && judgement.cause !== 'completion-unseen';
+  return lost(describeLoss(judgement.cause, view, attempt.checkpoint), view, attempt, mayStillRun);
 }
 
 /** A success of which no line has been read yet, and whose outputs are all in its pods' statuses. */
 export function isKnownWithoutLog(outcome: JobOutcome, view: JobView, { checkpoint, observer }: JobAttempt): boolean {
-  const hasSucceeded = 'judgement' in outcome && outcome.judgement.state === 'succeeded';
   const isUnread = observer.logs.positions().size === 0;
-  return hasSucceeded && isUnread && !allPods(view).some((pod) => isCutOff(outputSources(pod, checkpoint)));
+  return hasSucceeded(outcome) && isUnread && !allPods(view).some((pod) => isCutOff(outputSources(pod, checkpoint)));
 }
 
 export function errorOfRemoval(reason: RemovalReason, view: JobView, attempt: JobAttempt): KubestepError | undefined {
@@ -52,6 +73,7 @@ function describeLoss(cause: LossCause, view: JobView, { name, container }: JobC
     'exit-unseen': `Job ${name} failed and its pod is gone, so how ${own} ended is unknown`,
     'restart-unseen': `Job ${name} used up its restarts and its pod is gone, so how the last try ended is unknown`,
     'complete-after-disruption': `Job ${name} is Complete, but ${view.disruption?.message}, so its exit code proves nothing`,
+    'completion-unseen': `Job ${name} is Complete, but its pod ${whyUnseen(view)}, so ${own} may have exited 0 on being stopped, with its work undone`,
     'zero-exit-while-stopping': `${own} exited 0 while it was being stopped, so it may or may not have finished its work`,
   };
   return sentences[cause];
@@ -61,7 +83,7 @@ function failure(
   { by }: FinalJudgement & { state: 'succeeded' | 'failed' },
   view: JobView,
   attempt: JobAttempt,
-): Error {
+): KubestepError {
   const { job } = view;
   const { message, exitCode, pod, disrupted } = explainJobFailure(view, attempt.checkpoint.container);
   const wasLate = by === 'conditions' && job && failureCondition(job)?.reason === 'DeadlineExceeded';
@@ -108,36 +130,4 @@ function whereAndLastLines(
   const blamed = failed.includes(container ?? '') ? container : (failed[0] ?? container);
   const lines = pod && blamed ? observer.logs.lastLines(pod.metadata.name, blamed) : [];
   return lines.length > 0 ? [`${where} Its last lines:`, ...lines.map((line) => `  ${line}`)] : [where];
-}
-
-async function outputsOf(view: JobView, attempt: JobAttempt): Promise<Outputs> {
-  const { checkpoint, context, observer } = attempt;
-  const pods = allPods(view).filter((pod) => exitOf(pod, checkpoint.container)?.exitCode === 0);
-  if (pods.length === 0 && checkpoint.container !== undefined) {
-    context.warn(`its outputs are unknown, because its pod ${view.podsVisible ? 'is gone' : 'may not be read'}`);
-  }
-  try {
-    const outputs = Object.assign({}, ...(await Promise.all(pods.map((pod) => outputsOfPod(pod, attempt)))));
-    return observer.logs.earlierSecrets?.inOutputs(outputs) ?? outputs;
-  } catch (error) {
-    if (checkpoint.ownsCommand || !(error instanceof BadOutputs)) throw error;
-    // A Job written for other uses may keep any text in its termination message.
-    context.warn(`it has no outputs: ${messageOf(error)}`);
-    return {};
-  }
-}
-
-function outputSources(pod: Pod, checkpoint: JobCheckpoint): OutputSources {
-  return {
-    message: exitOf(pod, checkpoint.container)?.message ?? '',
-    messageLimit: terminationMessageLimit(pod.spec),
-    wrapped: checkpoint.wrapped === true,
-    logged: undefined,
-  };
-}
-
-async function outputsOfPod(pod: Pod, { checkpoint, observer }: JobAttempt): Promise<Outputs> {
-  const sources = outputSources(pod, checkpoint);
-  const needsLog = sources.wrapped && isCutOff(sources);
-  return readOutputs(needsLog ? { ...sources, logged: await observer.loggedOutputs(pod) } : sources);
 }

@@ -15,7 +15,8 @@ const longestPrefix = 47;
  * Unsubscribing only stops following: the Job goes on, and the cluster enforces its timeout.
  *
  * It errors with a `KubestepError` whose code is `failed` (the Job failed or could not start), `timeout`, `lost` (its
- * outcome cannot be known), `invalid` (the Job is malformed, or another has its name) or `cluster`.
+ * outcome cannot be known), `invalid` (the Job is malformed, or another has its name) or `cluster`. The error's
+ * `outputs` are those that the Job had written, where they could be read.
  *
  * @example
  * ```ts
@@ -41,6 +42,6 @@ export function runJob<T extends JobInput>(
   return fromAbortable<JobEvent>(async (signal, emit) => {
     const ending = await runToEnd(call, signal, emit);
     if ('error' in ending) throw ending.error;
-    return { type: 'result', namespace: call.namespace, name, outputs: ending.outputs };
+    return { type: 'result', namespace: call.namespace, name, outputs: undefined, ...ending };
   });
 }

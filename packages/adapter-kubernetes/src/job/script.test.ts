@@ -13,7 +13,8 @@ function run(context, script, given = '') {
   setScript(script, container, { spec: { containers: [container] } });
   const [program, ...args] = container.command.map((text) => expandDollars(text, new Map()));
   const env = { PATH: process.env.PATH, KUBESTEP_OUTPUT: `${cwd}/output` };
-  const { status, stdout } = spawnSync(program, args, { cwd, env, encoding: 'utf8' });
+  // The wrapper signals its whole process group.
+  const { status, stdout } = spawnSync(program, args, { cwd, env, encoding: 'utf8', detached: true });
   const lines = stdout.split('\n').slice(0, -1);
   const message = readFileSync(env.KUBESTEP_OUTPUT).subarray(-4096).toString();
   const outputs = (log = lines) =>
@@ -39,13 +40,18 @@ test.for([
   expect(run(context, copy, given).outputs).toThrow(message);
 });
 
-test('outputs of which the log has lost a line are refused', (context) => {
+test('outputs of which the log has lost a line are not passed on', (context) => {
   const { lines, outputs } = run(context, copy, `a=${'x'.repeat(20_000)}`);
   expect(() => outputs(lines.toSpliced(2, 1))).toThrow("travels in the pod's log, where it was not found");
 });
 
-test('a failed script keeps its exit code, and writes no outputs to the log', (context) => {
-  expect(run(context, `${copy}; exit 7`, 'x'.repeat(9000))).toMatchObject({ status: 7, lines: [] });
+test.for([
+  ['fails', 'exit 7', 7],
+  ['is stopped', 'kill -TERM $PPID; sleep 600', 143],
+])('a script that %s keeps its exit code and its outputs', ([, end, code], context) => {
+  const a = 'x'.repeat(9000);
+  const { status, outputs } = run(context, `${copy}; ${end}`, `a=${a}`);
+  expect({ status, outputs: outputs() }).toEqual({ status: code, outputs: { a } });
 });
 
 test.for([

@@ -17,21 +17,27 @@ const injectedContainers = 2;
  *
  * Outputs of `messageLimit` bytes or more would be cut off, so it also writes them to the log.
  */
-const wrapper = (messageLimit: number): string => `stop() {
+const wrapper = (messageLimit: number): string => `logOutputs() {
+  [ -s "$${outputVariable}" ] && size=$(wc -c <"$${outputVariable}") && [ $size -ge ${messageLimit} ] || return
+  echo ${outputsPrefix}size $size
+  [ $size -le ${limits.outputsBytes} ] || return
+  for part in $(base64 -w 4000 <"$${outputVariable}"); do echo "${outputsPrefix}$part"; done
+}
+stop() {
   trap '' TERM
   kill -TERM 0
   wait
   while [ $$ = 1 ] && kill -0 -1 2>/dev/null; do sleep 0.1 || break; done
+  logOutputs
   exit 143
 }
 trap stop TERM INT QUIT
 "$@" &
-wait $! || exit
+wait $!
+set -- $?
 trap '' TERM INT QUIT
-[ -s "$${outputVariable}" ] && size=$(wc -c <"$${outputVariable}") && [ $size -ge ${messageLimit} ] || exit 0
-echo ${outputsPrefix}size $size
-[ $size -le ${limits.outputsBytes} ] || exit 0
-for part in $(base64 -w 4000 <"$${outputVariable}"); do echo "${outputsPrefix}$part"; done`;
+logOutputs
+exit $1`;
 
 export function setScript(script: string, container: Container, template: JobSpec['template']): void {
   const { argv, isShell } = interpreterOf(script);

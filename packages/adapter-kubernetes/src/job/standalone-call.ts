@@ -2,7 +2,7 @@
 
 import { after, formatDuration, KubestepError, messageOf, type Outputs, withController } from '@kubestep/base';
 import { isMap, type JsonMap } from '@kubestep/job-spec';
-import { ApiError, type Cluster, isAlreadyExists, type Job, type LogLine } from '@kubestep/watch';
+import { ApiError, type Cluster, isAlreadyExists, type Job, jobOutcome, type LogLine } from '@kubestep/watch';
 import type { Ending } from '@kubestep/workflow';
 import { Api, hasStatus, jobs, stepApi } from '../api.ts';
 import { withDeadline } from './build.ts';
@@ -11,7 +11,15 @@ import { follow, stop } from './follow.ts';
 import { createJob, identify } from './launch.ts';
 import { LogHistory } from './log-history.ts';
 import { type JobAttempt, observing } from './observer.ts';
-import { assertSameWork, buildStandalone, standaloneRun, storedEnding, tidyStandalone } from './standalone.ts';
+import { assertPodsVisible } from './pod-rights.ts';
+import {
+  assertSameWork,
+  buildStandalone,
+  type CallEnding,
+  standaloneRun,
+  storedEnding,
+  tidyStandalone,
+} from './standalone.ts';
 
 /** A Job as JSON, or client-node's `V1Job`. */
 export interface JobInput {
@@ -41,7 +49,7 @@ export interface RunJobOptions {
 }
 
 /**
- * What `runJob` emits. `result` is the last.
+ * What `runJob` emits. `result` is the last. Outputs that could not be read are undefined, and `outputsUnknown` says why.
  *
  * @example
  * ```ts
@@ -53,7 +61,7 @@ export interface RunJobOptions {
 export type JobEvent =
   | ({ type: 'log' } & LogLine)
   | { type: 'progress'; message: string; warning: boolean }
-  | { type: 'result'; namespace: string; name: string; outputs: Outputs };
+  | { type: 'result'; namespace: string; name: string; outputs: Outputs | undefined; outputsUnknown?: string };
 
 const day = 86_400_000;
 const tidyTimeoutMs = 10_000;
@@ -68,10 +76,11 @@ export interface Call {
   namespace: string;
   checkpoint?: JobCheckpoint;
   /** Kept, because the Job may be gone by the next subscription. */
-  ending?: Ending;
+  ending?: CallEnding;
+  outputsUnknown?: string;
 }
 
-export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: JobEvent) => void): Promise<Ending> {
+export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: JobEvent) => void): Promise<CallEnding> {
   const { ending: known } = call;
   if (known) return known;
   const timeout = checkDuration('timeout', call.options.timeout) ?? day;
@@ -90,14 +99,14 @@ export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: Jo
       emit({ type: 'progress', message, warning: false });
     },
     warn: (message) => emit({ type: 'progress', message, warning: true }),
+    outputsUnknown(reason) {
+      call.outputsUnknown = reason;
+    },
     checkpoint: async (checkpoint) => {
       call.checkpoint = checkpoint;
     },
   });
-  const observe = (
-    context: JobContext,
-    work: (attempt: JobAttempt) => Promise<Ending | undefined>,
-  ): Promise<Ending | undefined> => {
+  const observe = (context: JobContext, work: (attempt: JobAttempt) => Promise<CallEnding>): Promise<CallEnding> => {
     const attempt = {
       api: stepApi(call.cluster, call.namespace, context),
       checkpoint: call.checkpoint as JobCheckpoint,
@@ -110,7 +119,7 @@ export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: Jo
     const context = contextWith(until);
     return (
       (await ensureJob(call, context, deadline)) ??
-      observe(context, (attempt) => conclude(call, attempt, follow, signal))
+      observe(context, async (attempt) => conclude(call, attempt, await follow(attempt), signal))
     );
   });
   call.ending ??= finished;
@@ -119,7 +128,11 @@ export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: Jo
   const timedOut = { error: new KubestepError('timeout', message) };
   if (!call.checkpoint) return timedOut;
   const stopped = await within(stopTimeoutMs(call.checkpoint) + 2 * tidyTimeoutMs, signal, (until) =>
-    observe(contextWith(until), async (attempt) => (await conclude(call, attempt, stop, signal)) ?? timedOut),
+    observe(contextWith(until), async (attempt) => {
+      const ending = await stop(attempt);
+      if (ending && !('written' in ending)) return conclude(call, attempt, ending, signal);
+      return { error: Object.assign(timedOut.error, ending && { outputs: ending.written }) };
+    }),
   );
   if (!stopped) return { error: new KubestepError('lost', `${message}. It could not be stopped, and may still run.`) };
   call.ending ??= stopped;
@@ -127,7 +140,7 @@ export async function runToEnd(call: Call, signal: AbortSignal, emit: (event: Jo
 }
 
 /** Creates the Job, or finds that of an earlier call. Gives its ending if that call has left one on it. */
-async function ensureJob(call: Call, context: JobContext, deadline: number): Promise<Ending | undefined> {
+async function ensureJob(call: Call, context: JobContext, deadline: number): Promise<CallEnding | undefined> {
   if (call.checkpoint) return undefined;
   const { name, options } = call;
   const startTimeout = checkDuration('startTimeout', options.startTimeout);
@@ -135,7 +148,11 @@ async function ensureJob(call: Call, context: JobContext, deadline: number): Pro
   const rules = { ...built.rules, ...(startTimeout !== undefined && { startTimeout }) };
   const api = stepApi(call.cluster, call.namespace, context);
   // A full quota is refused before a namesake is noticed, and a second call needs no room.
-  let job = call.job.metadata?.name ? await api.get<Job>(jobs, name) : undefined;
+  const [found] = await Promise.all([
+    call.job.metadata?.name ? api.get<Job>(jobs, name) : undefined,
+    assertPodsVisible(api),
+  ]);
+  let job = found;
   const quota = { timeoutMs: rules.startTimeout, onFull: async ({ message }: Error) => context.progress(message) };
   job ??= await createJob(api, withDeadline(built.manifest, deadline), context, quota).catch(async (error: unknown) => {
     if (hasStatus(error, 400, 422)) throw new KubestepError('invalid', error.message);
@@ -145,20 +162,17 @@ async function ensureJob(call: Call, context: JobContext, deadline: number): Pro
   });
   assertSameWork(job, built);
   call.checkpoint = identify({ ...rules, name, launch: 'queued' }, job);
-  return storedEnding(job);
+  // A Complete Job is followed all the same, for its log.
+  return jobOutcome(job) === 'succeeded' ? undefined : storedEnding(job);
 }
 
 /** Tidying has a time limit of its own, and its failure does not change the result. */
-async function conclude(
-  call: Call,
-  attempt: JobAttempt,
-  reach: (attempt: JobAttempt) => Promise<Ending | undefined>,
-  signal: AbortSignal,
-): Promise<Ending | undefined> {
-  const ending = await reach(attempt);
-  if (!ending) return undefined;
+async function conclude(call: Call, attempt: JobAttempt, seen: Ending, signal: AbortSignal): Promise<CallEnding> {
   const view = await attempt.observer.latest();
-  call.ending ??= (view.job && storedEnding(view.job)) ?? ending;
+  const { outputsUnknown } = call;
+  call.ending ??=
+    (view.job && storedEnding(view.job)) ?? ('outputs' in seen && outputsUnknown ? { outputsUnknown } : seen);
+  const { ending } = call;
   const tidying = within(tidyTimeoutMs, signal, (until) =>
     tidyStandalone(new Api(call.cluster, call.namespace, until), attempt.checkpoint, ending, view),
   );
@@ -166,7 +180,7 @@ async function conclude(
     if (!(error instanceof ApiError)) throw error;
     attempt.context.warn(`Job ${call.name} could not be tidied away: ${messageOf(error)}`);
   });
-  return call.ending;
+  return ending;
 }
 
 /** Undefined once the time is up. */

@@ -14,6 +14,10 @@ import { hasLiveSidecar, keptSeconds, patchJob } from './tidy.ts';
 export const standaloneRun = 'standalone';
 /** Until the outcome is read, the Job must outlast a watch that has to reconnect. */
 const leastTtlSeconds = 60;
+/** An object's annotations hold 256 KiB. */
+const resultBytes = 128 * 1024;
+
+export type CallEnding = Ending | { outputsUnknown: string };
 
 export interface StandaloneJob {
   manifest: NamedJob;
@@ -60,40 +64,44 @@ export function assertSameWork(existing: Job, { manifest }: StandaloneJob): void
 
 /**
  * Sets the TTL. A Job that sidecars keep alive cannot be deleted as a step's is, or a second call would start it anew.
- * So it gets its result as an annotation, and a deadline that has passed.
+ * So it gets its result as an annotation, and a deadline that has passed. A success is noted there too, since its only
+ * proof goes with its pod.
  */
 export async function tidyStandalone(
   api: Api,
   checkpoint: JobCheckpoint,
-  ending: Ending,
+  ending: CallEnding,
   view: JobView,
 ): Promise<void> {
   if (!view.job || view.deleted) return;
-  const ttl = checkpoint.ttl ?? keptSeconds['outputs' in ending ? 'succeeded' : 'other'];
-  const isOpen = !jobOutcome(view.job) && ('outputs' in ending || (ending.error as KubestepError).code !== 'lost');
+  const error = 'error' in ending ? (ending.error as KubestepError) : undefined;
+  const ttl = checkpoint.ttl ?? keptSeconds[error ? 'other' : 'succeeded'];
+  const isOpen = !jobOutcome(view.job) && error?.code !== 'lost';
   const lingers = isOpen && (await hasLiveSidecar(api, checkpoint, view));
   await patchJob(api, checkpoint, {
     '/spec/ttlSecondsAfterFinished': ttl,
-    ...(lingers && {
-      [`/metadata/annotations/${marks.result.replace('/', '~1')}`]: JSON.stringify(toStored(ending)),
-      '/spec/activeDeadlineSeconds': 1,
-    }),
+    ...((lingers || !error) && { [`/metadata/annotations/${marks.result.replace('/', '~1')}`]: storedText(ending) }),
+    ...(lingers && { '/spec/activeDeadlineSeconds': 1 }),
   });
 }
 
-type StoredResult = { outputs: Outputs } | { code: string; message: string; exitCode: number | undefined };
+type StoredResult =
+  { outputs: Outputs } | { outputsUnknown: string } | { code: string; message: string; exitCode: number | undefined };
 
-function toStored(ending: Ending): StoredResult {
-  if ('outputs' in ending) return ending;
-  const { code, message, exitCode } = ending.error as KubestepError;
-  return { code, message, exitCode };
+function storedText(ending: CallEnding): string {
+  if ('error' in ending) {
+    const { code, message, exitCode } = ending.error as KubestepError;
+    return JSON.stringify({ code, message, exitCode } satisfies StoredResult);
+  }
+  const text = JSON.stringify(ending);
+  return Buffer.byteLength(text) <= resultBytes ? text : storedText({ outputsUnknown: 'they were too many to keep' });
 }
 
 /** The result that an earlier call has left on the Job. */
-export function storedEnding({ metadata }: Job): Ending | undefined {
+export function storedEnding({ metadata }: Job): CallEnding | undefined {
   const text = metadata.annotations?.[marks.result];
   if (text === undefined) return undefined;
   const stored = JSON.parse(text) as StoredResult;
-  if ('outputs' in stored) return stored;
+  if (!('code' in stored)) return stored;
   return { error: new KubestepError(isErrorCode(stored.code) ? stored.code : 'failed', stored.message, stored) };
 }

@@ -1,5 +1,6 @@
 // An attempt from its config to its ending, in a runner that lives to see both.
 
+import { KubestepError } from '@kubestep/base';
 import type { JobConfig } from '@kubestep/job-spec';
 import { ApiError } from '@kubestep/watch';
 import type { Ending, StepContext } from '@kubestep/workflow';
@@ -7,10 +8,11 @@ import { type Api, jobs } from '../api.ts';
 import { applyObject } from '../objects/apply-object.ts';
 import { dropPrepared, fingerprintOf, releasePrepared } from './ahead.ts';
 import { outOfReach } from './attach.ts';
-import { type BuiltJob, buildJob, companionObjects, deadlineField, type NamedJob, withDeadline } from './build.ts';
+import { type BuiltJob, buildOrRefuse, deadlineField, type NamedJob, withDeadline } from './build.ts';
 import { type JobCheckpoint, jobName } from './checkpoint.ts';
 import { follow, storeRemoval } from './follow.ts';
 import { createAttachments, createJob, identify, launchStateAfter, releaseJob } from './launch.ts';
+import { companionObjects, namespaceConflict } from './manifest-objects.ts';
 import type { AttemptMemory, PreparedJob } from './memory.ts';
 import { type JobAttempt, observing } from './observer.ts';
 import type { QuotaWait } from './quota.ts';
@@ -37,7 +39,7 @@ export async function startJob(api: Api, config: JobConfig, context: Context, me
   const ending = plan.unchanged && prepared && (await runPrepared(api, plan.unchanged, prepared, context, memory));
   if (ending) return ending;
   await abandonPrepared();
-  return runNew(api, buildJob(config, context, jobName(context, context.key), plan.source), context, memory);
+  return runNew(api, buildOrRefuse(config, context, jobName(context, context.key), plan.source), context, memory);
 }
 
 /** The steps before this one may have changed the workload that it borrows from, so that is read at its turn. */
@@ -47,10 +49,12 @@ async function planStart(
   context: Context,
   prepared: PreparedJob | undefined,
 ): Promise<{ source: SourceWorkload | undefined; unchanged?: BuiltJob }> {
+  const conflict = namespaceConflict(config, context);
+  if (conflict) throw new KubestepError('invalid', conflict);
   for (const object of companionObjects(config, context)) await applyObject(api.cluster, object, context);
   const source = await readSource(api, config.from);
   if (!prepared || prepared.checkpoint.uid !== context.restored?.uid) return { source };
-  const built = buildJob(config, context, prepared.checkpoint.name, source);
+  const built = buildOrRefuse(config, context, prepared.checkpoint.name, source);
   return fingerprintOf(built) === prepared.fingerprint ? { source, unchanged: built } : { source };
 }
 

@@ -19,16 +19,31 @@ export async function tidy(
   memory: AttemptMemory,
 ): Promise<void> {
   const { name, uid } = checkpoint;
-  if (uid === undefined || checkpoint.removing || checkpoint.launch === 'abandoned') return;
+  if (uid === undefined) return;
+  // It would go with its Job, but only once the garbage collector gets to it.
+  await Promise.all([checkpoint.hasSecret && deleteSecret(api, name), tidyJob(api, checkpoint, context, memory)]);
+}
+
+export const deleteSecret = (api: Api, jobName: string): Promise<void> =>
+  api.delete(builtin('secrets'), jobName, undefined, 'Background');
+
+async function tidyJob(
+  api: Api,
+  checkpoint: JobCheckpoint,
+  context: StepContext<JobCheckpoint>,
+  memory: AttemptMemory,
+): Promise<void> {
+  const { name, uid } = checkpoint;
   const succeeded = context.outcome === 'succeeded';
-  if (succeeded && context.discard) return api.delete(jobs, name, uid, 'Background');
+  // A removal that was stored may not have got through.
+  const isUnwanted = checkpoint.removing || checkpoint.launch === 'abandoned' || (succeeded && context.discard);
+  if (isUnwanted) return api.delete(jobs, name, uid, 'Background');
   const ttl = checkpoint.ttl ?? keptSeconds[succeeded ? 'succeeded' : 'other'];
   const [job, isCrowded] = await Promise.all([
     patchJob(api, checkpoint, { '/spec/ttlSecondsAfterFinished': ttl }),
     succeeded && isQuotaCrowded(api, memory.namespace),
   ]);
   if (!job) return;
-  if (checkpoint.hasSecret) await api.delete(builtin('secrets'), name, undefined, 'Background');
   const mayLinger = !jobOutcome(job) && context.outcome !== 'lost';
   const lingers = mayLinger && (await hasLiveSidecar(api, checkpoint, memory.lastView));
   if (!lingers && !isCrowded && !context.discard) return;
@@ -41,7 +56,7 @@ export async function tidy(
 /** Sets fields by their JSON pointers. Undefined if that very Job is gone. */
 export async function patchJob(
   api: Api,
-  { name, uid }: JobCheckpoint,
+  { name, uid }: Pick<JobCheckpoint, 'name' | 'uid'>,
   fields: Record<string, unknown>,
 ): Promise<Job | undefined> {
   const body = [

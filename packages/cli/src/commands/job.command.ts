@@ -15,6 +15,8 @@ interface Flags extends RunFlags {
   image?: string;
   container?: string;
   env?: [string, string][];
+  initContainer?: string[];
+  ignore?: string[];
   once?: string;
   timeout?: string;
   print?: boolean;
@@ -25,6 +27,8 @@ function addVariable(pair: string, earlier: [string, string][] = []): [string, s
   if (name === undefined || value === undefined) throw new InvalidArgumentError('Give NAME=value.');
   return [...earlier, [name, value]];
 }
+
+const addName = (name: string, earlier: string[] = []): string[] => [...earlier, name];
 
 export function define(command: Command): void {
   addRunnerFlags(
@@ -38,6 +42,8 @@ export function define(command: Command): void {
     .option('--image <image>', 'the container image')
     .option('--container <name>', 'the container to take, where the pod has several')
     .option('--env <name=value>', 'set a variable (repeatable)', addVariable)
+    .option('--init-container <name>', 'run this init container of the pod first (repeatable)', addName)
+    .option('--ignore <name>', 'do without this init container, volume or variable of the pod (repeatable)', addName)
     .option('--once <key>', 'succeed at most once for this key')
     .option('--timeout <duration>', 'how long it may take (default: 24h)')
     .option('--name <name>', 'the name of its runs (default: one made from the command)')
@@ -54,7 +60,7 @@ const inContainer = (text: string): string => literal(text, escapeDollars(text))
 
 function workflowText(
   command: readonly string[],
-  { from, image, container, env = [], once, timeout, name }: Flags,
+  { from, image, container, env = [], initContainer, ignore, once, timeout, name }: Flags,
 ): string {
   // The same command finds its run again, and two releases of it share a lock and their `once` records.
   const identity = fingerprint(canonicalJson([from ?? null, container ?? null, env, command])).slice(0, 8);
@@ -65,6 +71,8 @@ function workflowText(
     from: given(from),
     image: given(image),
     container: given(container),
+    initContainers: initContainer?.map(given),
+    ignore: ignore?.map(given),
     env: variables,
     command: command.map(inContainer),
   };

@@ -1,0 +1,17 @@
+import { KubestepError } from '@kubestep/base';
+import { isForbidden } from '@kubestep/watch';
+import { type Api, builtin } from '../api.ts';
+import { marks } from '../names.ts';
+
+/** Only its pod shows that a command ran to its end. Without a look at that, the Job would run and then be lost. */
+export async function assertPodsVisible(api: Api): Promise<void> {
+  const query = { labelSelector: marks.key, limit: 1, resourceVersion: '0' };
+  await api.call('GET', builtin('pods'), undefined, { query }).catch((error: unknown) => {
+    if (!isForbidden(error)) throw error;
+    const details = [
+      'Without a look at its pod, a command that exits 0 in an eviction cannot be told from one that did its work.',
+      'Grant "list" and "watch" on pods.',
+    ];
+    throw new KubestepError('cluster', error.message, { details });
+  });
+}

@@ -1,0 +1,87 @@
+import { lastValueFrom } from 'rxjs';
+import { describe, test } from 'vitest';
+import { runJob } from '../../packages/adapter-kubernetes/src/index.ts';
+import { connect } from '../../packages/watch/src/index.ts';
+import { testCluster } from '../support/cluster.ts';
+import { userWith } from '../support/rights.ts';
+import { job } from '../support/watch-objects.ts';
+import { held, note, resultOf, witnessed } from '../support/witness.ts';
+
+const json = ['--output', 'json'];
+const output = (line) => `echo "${line}" >> "$KUBESTEP_OUTPUT"`;
+const allButPods = [
+  {
+    apiGroups: ['', 'coordination.k8s.io', 'batch'],
+    resources: ['configmaps', 'secrets', 'leases', 'jobs'],
+    verbs: ['*'],
+  },
+];
+
+/** Starts a run, and lets its first Job end and lose its pod while no runner is there. */
+async function unwatched(box, file) {
+  const first = box.start(['run', file]);
+  await box.witnessed('began');
+  first.child.kill('SIGKILL');
+  await first.done;
+  box.open('go');
+  await box.kubectl(['wait', 'job', '-l', 'kubestep/step=a', '--for=condition=Complete', '--timeout=3m']);
+  await box.kubectl(['delete', 'pods', '--all']);
+}
+
+describe.skipIf(!testCluster.own).concurrent('what is known of a Job', () => {
+  test('a command whose pod nobody saw end is lost, though its Job is Complete', async (context) => {
+    const box = await witnessed(context);
+    const steps = [
+      { id: 'a', once: true, job: { command: ['sh', '-c', `${note('began')}; ${held('go')}`] } },
+      { id: 'b', job: { script: note('next') } },
+    ];
+    const file = box.workflow({ steps });
+    await unwatched(box, file);
+    const ended = await box.kubestep(['run', file, ...json]);
+    context.expect({ code: ended.code, ran: box.lines(), why: resultOf(ended).error.message }).toEqual({
+      code: 4,
+      ran: ['began'],
+      why: context.expect.stringContaining('is Complete, but its pod is gone'),
+    });
+  });
+
+  test('with no right to pods, a command is refused before anything runs', async (context) => {
+    const box = await witnessed(context);
+    const env = await userWith(context, box, allButPods);
+    const file = box.workflow({ steps: [{ id: 'a', job: { command: ['true'] } }] });
+    const { code, stderr } = await box.kubestep(['run', file], { env });
+    const called = job('it', 'true');
+    called.metadata.namespace = box.namespace;
+    const error = await lastValueFrom(runJob(connect({ kubeconfig: env.KUBECONFIG }), called)).catch(
+      (thrown) => thrown,
+    );
+    context.expect({ code, stderr, ofRunJob: error.code, jobs: await box.names('jobs') }).toEqual({
+      code: 5,
+      stderr: context.expect.stringContaining('Grant "list" and "watch" on pods'),
+      ofRunJob: 'cluster',
+      jobs: [],
+    });
+  });
+
+  test('runJob gives the outputs of a failure, says which are unknown, and remembers a success', async (context) => {
+    const box = await witnessed(context);
+    const cluster = connect({ kubeconfig: testCluster.kubeconfig });
+    const call = (name, script) => {
+      const given = job(name, script);
+      given.metadata.namespace = box.namespace;
+      return lastValueFrom(runJob(cluster, given)).catch((error) => error);
+    };
+    const [failed, unread, done] = await Promise.all([
+      call('failed', `${output('a=1')}; exit 3`),
+      call('unread', output('all good')),
+      call('done', output('a=2')),
+    ]);
+    await box.kubectl(['delete', 'pods', '--all']);
+    context.expect({ failed, unread, done, again: await call('done', output('a=2')) }).toMatchObject({
+      failed: { code: 'failed', exitCode: 3, outputs: { a: '1' } },
+      unread: { type: 'result', outputs: undefined, outputsUnknown: context.expect.stringContaining('not key=value') },
+      done: { outputs: { a: '2' } },
+      again: { outputs: { a: '2' } },
+    });
+  });
+});
