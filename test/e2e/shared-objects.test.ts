@@ -34,7 +34,7 @@ describe.skipIf(!testCluster.own).concurrent('writing beside others', () => {
     expect((await box.get('cm/a')).data).toEqual({ x: '4', theirs: '1' });
   });
 
-  test("Helm 4 can upgrade after a patch and its cleanup, and in an exec step it reaches the run's context", async (context) => {
+  test("Helm 4 can upgrade after a patch and its cleanup, and in an exec step it reaches the run's context and namespace", async (context) => {
     const template = JSON.stringify(deployment('app', { replicas: 'N' })).replace('"N"', '{{ .Values.replicas }} ');
     const box = await witnessed(context, {
       'chart/Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
@@ -49,7 +49,7 @@ describe.skipIf(!testCluster.own).concurrent('writing beside others', () => {
     const program = `${condaPackage(helmPackage)}/bin/helm`;
     const helm = (replicas) => ({
       exec: {
-        command: [program, 'upgrade', '--install', 'app', 'chart', '-n', box.namespace, `--set=replicas=${replicas}`],
+        command: [program, 'upgrade', '--install', 'app', 'chart', `--set=replicas=${replicas}`],
       },
     });
     const flags = ['--kubeconfig', kubeconfig, '--context', 'test'];
@@ -64,7 +64,7 @@ describe.skipIf(!testCluster.own).concurrent('writing beside others', () => {
     );
     expect(window.code, window.output).toBe(0);
     const look = {
-      exec: { script: `${testCluster.kubectl} -n ${box.namespace} get deploy/app -o jsonpath={.spec.replicas} >lines` },
+      exec: { script: `${testCluster.kubectl} get deploy/app -o jsonpath={.spec.replicas} >lines` },
     };
     const upgrade = await run(
       box,

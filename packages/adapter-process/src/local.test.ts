@@ -102,6 +102,14 @@ test.for([
   expect(complaint).toContain(message);
 });
 
+test('a variable from the cluster may be set here, or optional', async () => {
+  const variable = (name, optional) =>
+    `{name: ${name}, valueFrom: {secretKeyRef: {name: a, key: b, optional: ${optional}}}}`;
+  expect(
+    await findings(`{image: a, script: x, env: [${variable('PATH', false)}, ${variable('NO_SUCH', true)}]}`),
+  ).toEqual(['warning: --local ignores image, valueFrom. Variables come from your environment instead.']);
+});
+
 test('each ignored key is named once', async () => {
   expect(
     await findings('{image: a, script: x, resources: {}}', '{image: b, script: x}', '{from: deployment/a, script: x}'),
@@ -113,6 +121,14 @@ test('each ignored key is named once', async () => {
 
 test.each([
   ['{from: deployment/app}', 'deployment/app cannot be read, so the step needs "command" or "script"'],
+  [
+    '{image: x, script: x, env: [{name: NO_SUCH_URL, valueFrom: {secretKeyRef: {name: db, key: url}}}]}',
+    'NO_SUCH_URL comes from your environment, where it is not set',
+  ],
+  [
+    '{image: x, script: x, workingDir: /no-such/work, volumeMounts: [{name: scratch, mountPath: /no-such/}]}',
+    'the volume "scratch" is not there to start in',
+  ],
   ['{image: x, args: [up]}', "the image's entrypoint is not known"],
   ['{image: x, script: x, jobSpec: {completions: 3}}', 'asks for 3 pods'],
   [

@@ -1,9 +1,9 @@
 import { KubestepError } from '@kubestep/base';
-import { companionsOf, type JobConfig } from '@kubestep/job-spec';
-import type { CheckContext, Finding } from '@kubestep/workflow';
+import { type Container, companionsOf, type JobConfig } from '@kubestep/job-spec';
+import { type CheckContext, type Finding, standIn } from '@kubestep/workflow';
 import { type LocalJob, localJob } from './local-job.ts';
 import { workingFolder } from './plan.ts';
-import { PodPaths } from './pod-paths.ts';
+import { isWithin, PodPaths } from './pod-paths.ts';
 
 const decisive = new Set(['script', 'command', 'args', 'manifest', 'container', 'jobSpec']);
 const ignoredStepKeys = [
@@ -25,6 +25,8 @@ export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
     if (error instanceof KubestepError) return [{ level: 'error', message: error.message }];
     throw error;
   }
+  const gaps = gapsIn(local.container, config, context);
+  if (gaps.length > 0) return gaps.map((gap) => ({ level: 'error', message: `with --local, ${gap}` }));
   // Nearly every step has an image, so each key is named only for the first step that has it.
   const fresh = ignoredKeys(config, local, context).filter((key) => !context.notes.has(`local ignores ${key}`));
   for (const key of fresh) context.notes.set(`local ignores ${key}`, true);
@@ -34,14 +36,33 @@ export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
   return [{ level: 'warning', message: `--local ignores ${fresh.join(', ')}${hint}` }];
 }
 
+/** What a pod would have and a process would lack, where the work could go on without it, in the wrong place. */
+function gapsIn(container: Container, config: JobConfig, { directory }: CheckContext): string[] {
+  const { env = [], workingDir, volumeMounts } = container;
+  const unset = env.filter(({ name, valueFrom }) => {
+    const source = valueFrom?.secretKeyRef ?? valueFrom?.configMapKeyRef;
+    return source && !source.optional && process.env[name] === undefined && !name.includes(standIn);
+  });
+  const gaps = unset.map(
+    ({ name }) =>
+      `${name} comes from your environment, where it is not set. Set it, to empty text if it is not needed.`,
+  );
+  if (workingDir === undefined || workingFolder(container, podPathsOf(config), directory)) return gaps;
+  const mount = [volumeMounts ?? []].flat().find((each) => isWithin(String(each?.mountPath), workingDir));
+  return mount
+    ? [...gaps, `the volume "${mount.name}" is not there to start in. Make the folder ${workingDir} on this machine.`]
+    : gaps;
+}
+
+const podPathsOf = ({ files = {} }: JobConfig): PodPaths => new PodPaths('/', Object.keys(files));
+
 function ignoredKeys(config: JobConfig, { job, container }: LocalJob, context: CheckContext): string[] {
   const { name: _name, command: _command, args: _args, env = [], workingDir: _folder, ...ofContainer } = container;
   const { containers, restartPolicy, terminationGracePeriodSeconds: _grace, ...ofPod } = job.spec.template.spec;
   const { template: _template, backoffLimit, completions: _completions, ...ofJob } = job.spec;
-  const paths = new PodPaths('/', Object.keys(config.files ?? {}));
   const conditional = {
     valueFrom: env.some(({ valueFrom }) => valueFrom),
-    workingDir: container.workingDir !== undefined && !workingFolder(container, paths, context.directory),
+    workingDir: container.workingDir !== undefined && !workingFolder(container, podPathsOf(config), context.directory),
     'other containers': containers.length > 1,
     'the objects beside the Job': config.manifest !== undefined && companionsOf(config.manifest, context).length > 0,
     restartPolicy: restartPolicy !== 'Never',

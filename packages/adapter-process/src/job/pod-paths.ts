@@ -5,6 +5,8 @@ import type { ShippedFile } from '@kubestep/workflow';
 const tidy = (path: string): string => posix.resolve('/', path);
 const contains = (folder: string, path: string): boolean => path === folder || path.startsWith(`${folder}/`);
 
+export const isWithin = (folder: string, path: string): boolean => contains(tidy(folder), tidy(path));
+
 /** A process cannot be given its own `/sql`, so shipped files go under a private root, and their paths follow them. */
 export class PodPaths {
   readonly #root: string;
