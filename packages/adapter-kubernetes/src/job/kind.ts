@@ -13,7 +13,7 @@ import { type AttemptMemory, RunnerMemory } from './memory.ts';
 import { jobPermissions } from './permissions.ts';
 import { startJob } from './start.ts';
 import { sweepJobs } from './sweep.ts';
-import { tidy } from './tidy.ts';
+import { deleteSecret, tidy } from './tidy.ts';
 
 type Context = StepContext<JobCheckpoint>;
 
@@ -78,7 +78,11 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, JobCheckpoi
 
     async release(checkpoint, context) {
       const [api, memory] = [apiOf(context), memories.of(context)];
-      const tidying = [checkpoint && tidy(api, checkpoint, context, memory), removeStrays(api, memory.namespace)];
+      const tidying = [
+        checkpoint && tidy(api, checkpoint, context, memory),
+        checkpoint?.hasSecret && deleteSecret(api, checkpoint.name),
+        removeStrays(api, memory.namespace),
+      ];
       await withHeartbeat(checkpoint, context, Promise.all(tidying)).finally(() => memories.forget(context));
     },
 

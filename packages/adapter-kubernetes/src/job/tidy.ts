@@ -12,6 +12,10 @@ export const keptSeconds = { succeeded: 3600, other: 7 * 86_400 };
 /** Past this share of a quota on Jobs or pods, the rest is left to Jobs that have work to do. */
 const sharedQuota = 0.5;
 
+/** It would go with its Job, but a Job stays for its logs, and the garbage collector takes its time. */
+export const deleteSecret = (api: Api, jobName: string): Promise<void> =>
+  api.delete(builtin('secrets'), jobName, undefined, 'Background');
+
 export async function tidy(
   api: Api,
   checkpoint: JobCheckpoint,
@@ -20,20 +24,6 @@ export async function tidy(
 ): Promise<void> {
   const { name, uid } = checkpoint;
   if (uid === undefined) return;
-  // It would go with its Job, but only once the garbage collector gets to it.
-  await Promise.all([checkpoint.hasSecret && deleteSecret(api, name), tidyJob(api, checkpoint, context, memory)]);
-}
-
-export const deleteSecret = (api: Api, jobName: string): Promise<void> =>
-  api.delete(builtin('secrets'), jobName, undefined, 'Background');
-
-async function tidyJob(
-  api: Api,
-  checkpoint: JobCheckpoint,
-  context: StepContext<JobCheckpoint>,
-  memory: AttemptMemory,
-): Promise<void> {
-  const { name, uid } = checkpoint;
   const succeeded = context.outcome === 'succeeded';
   // A removal that was stored may not have got through.
   const isUnwanted = checkpoint.removing || checkpoint.launch === 'abandoned' || (succeeded && context.discard);
