@@ -110,6 +110,13 @@ test('a variable from the cluster may be set here, or optional', async () => {
   ).toEqual(['warning: --local ignores image, valueFrom. Variables come from your environment instead.']);
 });
 
+test('a sidecar, and an init container that "ignore" names, are only left out', async () => {
+  const pod = '{initContainers: [{name: wait}, {name: proxy, restartPolicy: Always}]}';
+  expect(await findings(`{image: a, script: x, ignore: [wait], jobSpec: {template: {spec: ${pod}}}}`)).toEqual([
+    'warning: --local ignores image, initContainers',
+  ]);
+});
+
 test('each ignored key is named once', async () => {
   expect(
     await findings('{image: a, script: x, resources: {}}', '{image: b, script: x}', '{from: deployment/a, script: x}'),
@@ -128,6 +135,10 @@ test.each([
   [
     '{image: x, script: x, workingDir: /no-such/work, volumeMounts: [{name: scratch, mountPath: /no-such/}]}',
     'the volume "scratch" is not there to start in',
+  ],
+  [
+    '{image: x, script: x, jobSpec: {template: {spec: {initContainers: [{name: migrate}]}}}}',
+    'the init container "migrate" would not run. Make it a step, or add "ignore: [migrate]".',
   ],
   ['{image: x, args: [up]}', "the image's entrypoint is not known"],
   ['{image: x, script: x, jobSpec: {completions: 3}}', 'asks for 3 pods'],

@@ -1,5 +1,5 @@
 import { KubestepError } from '@kubestep/base';
-import { type Container, companionsOf, type JobConfig } from '@kubestep/job-spec';
+import { companionsOf, type JobConfig } from '@kubestep/job-spec';
 import { type CheckContext, type Finding, standIn } from '@kubestep/workflow';
 import { type LocalJob, localJob } from './local-job.ts';
 import { workingFolder } from './plan.ts';
@@ -16,6 +16,12 @@ const ignoredStepKeys = [
   'doneOn',
 ] as const;
 
+interface Gap {
+  name: string;
+  /** The cause, and a way to mend it. */
+  what: string;
+}
+
 export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
   let local: LocalJob;
   try {
@@ -25,8 +31,12 @@ export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
     if (error instanceof KubestepError) return [{ level: 'error', message: error.message }];
     throw error;
   }
-  const gaps = gapsIn(local.container, config, context);
-  if (gaps.length > 0) return gaps.map((gap) => ({ level: 'error', message: `with --local, ${gap}` }));
+  const gaps = gapsIn(local, config, context).filter(({ name }) => !config.ignore?.includes(name));
+  if (gaps.length > 0)
+    return gaps.map(({ name, what }) => ({
+      level: 'error',
+      message: `with --local, ${what}, or add "ignore: [${name}]".`,
+    }));
   // Nearly every step has an image, so each key is named only for the first step that has it.
   const fresh = ignoredKeys(config, local, context).filter((key) => !context.notes.has(`local ignores ${key}`));
   for (const key of fresh) context.notes.set(`local ignores ${key}`, true);
@@ -37,22 +47,25 @@ export function checkJob(config: JobConfig, context: CheckContext): Finding[] {
 }
 
 /** What a pod would have and a process would lack, where the work could go on without it, in the wrong place. */
-function gapsIn(container: Container, config: JobConfig, { directory }: CheckContext): string[] {
-  const { env = [], workingDir, volumeMounts } = container;
+function gapsIn({ job, container }: LocalJob, config: JobConfig, { directory }: CheckContext): Gap[] {
+  const { env = [], workingDir = '.', volumeMounts } = container;
   const unset = env.filter(({ name, valueFrom }) => {
     const source = valueFrom?.secretKeyRef ?? valueFrom?.configMapKeyRef;
     return source && !source.optional && process.env[name] === undefined && !name.includes(standIn);
   });
-  const gaps = unset.map(
-    ({ name }) =>
-      `${name} comes from your environment, where it is not set. Set it, to empty text if it is not needed.`,
-  );
-  if (workingDir === undefined || workingFolder(container, podPathsOf(config), directory)) return gaps;
-  const mount = [volumeMounts ?? []].flat().find((each) => isWithin(String(each?.mountPath), workingDir));
-  return mount
-    ? [...gaps, `the volume "${mount.name}" is not there to start in. Make the folder ${workingDir} on this machine.`]
-    : gaps;
+  const skipped = listOf(job.spec.template.spec.initContainers).filter((each) => each.restartPolicy !== 'Always');
+  const mounts = workingFolder(container, podPathsOf(config), directory) ? [] : listOf(volumeMounts);
+  return [
+    ...unset.map(({ name }) => ({ name, what: `${name} comes from your environment, where it is not set. Set it` })),
+    ...skipped.map(({ name }) => ({ name, what: `the init container "${name}" would not run. Make it a step` })),
+    ...mounts
+      .filter(({ mountPath }) => isWithin(String(mountPath), workingDir))
+      .map(({ name }) => ({ name, what: `the volume "${name}" is not there to start in. Make ${workingDir} here` })),
+  ];
 }
+
+/** A manifest may hold anything in a list's place. */
+const listOf = <T>(list: T[] | undefined): T[] => (Array.isArray(list) ? list.filter(Boolean) : []);
 
 const podPathsOf = ({ files = {} }: JobConfig): PodPaths => new PodPaths('/', Object.keys(files));
 
