@@ -45,6 +45,23 @@ describe.skipIf(!testCluster.own).concurrent('what is known of a Job', () => {
     });
   });
 
+  test.for([
+    ['on being stopped for it is lost', `trap 'exit 0' TERM; touch /sick; ${held('never')}`, 'lost'],
+    ['by itself has succeeded', 'true', 'succeeded'],
+  ])('a command with a probe that exits 0 %s', async ([, script, expected], context) => {
+    const box = await witnessed(context);
+    const livenessProbe = {
+      exec: { command: ['test', '!', '-e', '/sick'] },
+      periodSeconds: 1,
+      timeoutSeconds: 60,
+      failureThreshold: 1,
+    };
+    const jobSpec = { template: { spec: { containers: [{ name: 'main', livenessProbe }] } } };
+    const steps = [{ id: 'a', job: { command: ['sh', '-c', script], jobSpec } }];
+    const ended = await box.kubestep(['run', box.workflow({ steps }), ...json]);
+    context.expect(resultOf(ended).status, ended.output).toBe(expected);
+  });
+
   test('with no right to pods, a command is refused before anything runs', async (context) => {
     const box = await witnessed(context);
     const env = await userWith(context, box, allButPods);

@@ -22,7 +22,8 @@ export type LossCause =
   | 'complete-after-disruption'
   /** It is Complete, and nobody saw whether its pod ran to its end or exited 0 on being stopped. */
   | 'completion-unseen'
-  | 'zero-exit-while-stopping';
+  | 'zero-exit-while-stopping'
+  | 'zero-exit-after-probe';
 
 export type FinalJudgement =
   { state: 'succeeded' | 'failed'; by: 'exit' | 'conditions' } | { state: 'lost'; cause: LossCause };

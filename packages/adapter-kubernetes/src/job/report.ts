@@ -9,6 +9,7 @@ import type { JobOutcome, RemovalReason } from './job-state.ts';
 import { allPods, type FinalJudgement, type LossCause, ranOutOfRestarts } from './judge.ts';
 import type { JobAttempt } from './observer.ts';
 import { isCutOff } from './outputs.ts';
+import { wasStoppedByProbe } from './probe-kill.ts';
 import { outputSources, outputsOfSuccess, outputsSoFar, whyUnseen } from './written-outputs.ts';
 
 /** `written` is for a Job that was removed on request. */
@@ -20,7 +21,10 @@ export async function endingOf(
   view: JobView,
   attempt: JobAttempt,
 ): Promise<JobEnding | undefined> {
-  if (hasSucceeded(outcome)) return success(view, attempt);
+  if (hasSucceeded(outcome)) {
+    if (!(await wasStoppedByProbe(view, attempt))) return success(view, attempt);
+    return endingOf({ type: 'judged', judgement: { state: 'lost', cause: 'zero-exit-after-probe' } }, view, attempt);
+  }
   const error = errorOf(outcome, view, attempt);
   const neverStarted = outcome.type === 'removed' && error?.code === 'failed' && attempt.checkpoint.onePod;
   const written = neverStarted ? { outputs: {} } : await outputsSoFar(view, attempt);
@@ -74,6 +78,7 @@ function describeLoss(cause: LossCause, view: JobView, { name, container }: JobC
     'restart-unseen': `Job ${name} used up its restarts and its pod is gone, so how the last try ended is unknown`,
     'complete-after-disruption': `Job ${name} is Complete, but ${view.disruption?.message}, so its exit code proves nothing`,
     'completion-unseen': `Job ${name} is Complete, but its pod ${whyUnseen(view)}, so ${own} may have exited 0 on being stopped, with its work undone`,
+    'zero-exit-after-probe': `${own} exited 0 on being stopped for a failed probe, so it may or may not have finished its work`,
     'zero-exit-while-stopping': `${own} exited 0 while it was being stopped, so it may or may not have finished its work`,
   };
   return sentences[cause];
