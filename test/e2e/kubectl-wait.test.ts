@@ -139,6 +139,14 @@ test.concurrent.for([
   expect(await box.kubestep(line.split(' '))).toMatchObject({ code, output: expect.stringContaining(text) });
 });
 
+test.concurrent("k8s-wait-for does not take release 10's Job for release 1's", async (context) => {
+  const { create, kubestep } = await sandbox(context);
+  await create(job('migrate-10', 'true', { spec: { suspend: true } }));
+  const { stderr } = await kubestep(['k8s-wait-for', 'job', 'migrate-1', '--timeout=0']);
+  expect(stderr).toContain('a name that starts with "migrate-1"');
+  expect(stderr).not.toContain('migrate-10');
+});
+
 test.concurrent.for([['one', '-n $NS'], ['one --namespace $NS'], ['-l app in ($NS, other) -n $NS']])(
   'k8s-wait-for splits the arguments %j as a shell would',
   async (words) => {

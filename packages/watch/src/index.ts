@@ -10,6 +10,7 @@ export {
   pending,
   type Verdict,
 } from './conditions/condition.ts';
+export { isStale, unobserved } from './conditions/generation.ts';
 export { goNumber, quoted, unquote } from './conditions/go-syntax.ts';
 export { hasCondition } from './conditions/has-condition.ts';
 export { compilePath, type OnMismatch } from './conditions/jsonpath.ts';

@@ -26,7 +26,9 @@ const anything: Condition = () => met('was read');
 const jobsByName: Wait = (cluster, target, mode, options) => {
   const { name = '' } = target;
   const exactly = (): Observable<KubeObject[]> => direct(cluster, target, mode, options);
-  const filter = ({ metadata }: KubeObject): boolean => metadata.name.startsWith(name);
+  // The Job of release 10 must not pass for that of release 1, which has yet to be created.
+  const splitsNumber = (other: string): boolean => /^\d\d$/.test(other.slice(name.length - 1, name.length + 1));
+  const filter = ({ metadata }: KubeObject): boolean => metadata.name.startsWith(name) && !splitsNumber(metadata.name);
   const byPrefix = { ...target, name: undefined, filter, filterText: `a name that starts with "${name}"` };
   const existing = (): Observable<KubeObject[]> => waitForAll(cluster, [target], anything, options());
   return existing().pipe(

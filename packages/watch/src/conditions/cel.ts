@@ -1,5 +1,6 @@
 import { KubestepError, messageOf } from '@kubestep/base';
 import { createEnvironment, type Environment, fromCel, OverBudget, toCel } from '@kubestep/base/cel';
+import type { KubeObject } from '../objects.ts';
 import { absent, type Condition, met, never, pending, type Verdict } from './condition.ts';
 import { neverOnceEnded } from './outcome.ts';
 
@@ -34,15 +35,15 @@ export function celCondition(source: string): Condition {
   if (type !== 'bool' && type !== 'dyn') {
     throw new KubestepError('invalid', `the CEL expression "${source}" gives a ${type}, not true or false`);
   }
-  const judge = (object: unknown): Verdict => {
+  const judge = (object: KubeObject): Verdict => {
     try {
       const result = evaluate(object);
       if (typeof result !== 'boolean') return never(`gives neither true nor false for ${source}`);
       return result ? met(`satisfies ${source}`) : pending(`does not satisfy ${source}`);
     } catch (error) {
       if (error instanceof OverBudget) return never(`cannot be judged by ${source}: ${error.message}`);
-      // The field may yet appear.
-      return pending(`does not satisfy ${source} (${summaryOf(error)})`);
+      // The field may yet appear. The error can quote a value, which a Secret must keep to itself.
+      return pending(`does not satisfy ${source}${object.kind === 'Secret' ? '' : ` (${summaryOf(error)})`}`);
     }
   };
   const readsOnlyStatus = !/\bself\b(?!\.\??status\b)/.test(source);

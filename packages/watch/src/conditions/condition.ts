@@ -26,17 +26,22 @@ export interface Verdict {
 /**
  * Gives other objects of the same namespace, and undefined until they have been read.
  * The condition is asked again whenever they change. If they are `optional`, a refusal gives none and a warning.
+ * Otherwise it ends the wait, with code `cluster`.
  */
 export type Lookup = ((query: {
   resource: 'pods' | 'endpointslices' | 'replicasets';
   labelSelector: string;
   /** Text completes that warning, after `cannot tell`. */
   optional?: string | boolean;
+  /** Why the wait cannot do without them, for the error. */
+  neededFor?: string;
 }) => readonly KubeObject[] | undefined) & {
   /** What a Job is doing, or why it failed, for use in a reason. A wait that has read the Job's pods offers it. */
   describeJob?(job: Job): string;
   /** What a wait saw happen to a pod of this Complete Job, if that leaves its success unproven. */
   doubtAbout?(job: Job): string | undefined;
+  /** Whether objects of this custom kind can have a status. Undefined until the server has told. */
+  kindHasStatus?(object: KubeObject): boolean | undefined;
   /** The verdict of the first of the user's ready rules that is for this object, if any is. */
   byReadyRules?(object: KubeObject): Verdict | undefined;
 };

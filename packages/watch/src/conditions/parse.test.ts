@@ -59,9 +59,9 @@ test.each([
   [
     'ready',
     app('StatefulSet', { updateStrategy: { rollingUpdate: { partition: 1 } } }, { ...rolled, updatedReplicas: 1 }),
-    'met',
+    'pending',
   ],
-  ['ready', app('StatefulSet', { updateStrategy: { type: 'OnDelete' } }, { ...rolled, updatedReplicas: 0 }), 'met'],
+  ['ready', app('StatefulSet', { updateStrategy: { type: 'OnDelete' } }, { ...rolled, updatedReplicas: 0 }), 'pending'],
   ['delete', undefined, 'met'],
   ['create', undefined, 'pending'],
   ['jsonpath={.spec.size}=3', widget(), 'met'],

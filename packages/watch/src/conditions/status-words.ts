@@ -21,7 +21,7 @@ const healthy = anyWord(`
   configured valid validated bound connected reachable online operational created issued ok green`);
 
 /** `NotReady`, `HEALTH_ERR` and `in-progress` as lower-case words. */
-const wordsOf = (text: string): string =>
+export const wordsOf = (text: string): string =>
   text
     .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z])/g, '$1$2 ')
     .replace(/[^a-z\d]+/gi, ' ')

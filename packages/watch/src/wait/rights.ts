@@ -19,11 +19,13 @@ export function rightsForWait(
   const name = `${group}/${plural}`;
   const rights = [follow(group, plural, false)];
   const isRollout = /^apps\/(deployments|statefulsets|daemonsets)$/.test(name);
-  if (name === 'batch/jobs' || isRollout) rights.push(follow('', 'pods', true), follow('', 'events', true));
+  const isForReady = conditions.length === 0 || conditions.some((word) => word.toLowerCase() === 'ready');
+  const readsPods = isForReady && /^(apps\/(deployments|daemonsets|replicasets)|\/replicationcontrollers)$/.test(name);
+  const isDiagnosed = isRollout || name === 'batch/jobs';
+  if (readsPods || isDiagnosed) rights.push(follow('', 'pods', !readsPods));
+  if (isDiagnosed) rights.push(follow('', 'events', true));
   if (isRollout) rights.push({ group: '', resource: 'pods/log', verbs: ['get'], optional: true });
   if (name === 'apps/deployments') rights.push(follow('apps', 'replicasets', true));
-  if (conditions.length > 0 && !conditions.some((word) => word.toLowerCase() === 'ready')) return rights;
-  if (name === '/services') rights.push(follow('discovery.k8s.io', 'endpointslices', false));
-  if (name === 'apps/replicasets' || name === '/replicationcontrollers') rights.push(follow('', 'pods', true));
+  if (isForReady && name === '/services') rights.push(follow('discovery.k8s.io', 'endpointslices', false));
   return rights;
 }

@@ -67,8 +67,11 @@ export const rolloutDiagnoser: Diagnoser<Workload, RolloutView> = {
   },
 };
 
+/** By its counts alone. Once those are right, `ready` itself names any pod that it still waits for. */
 function isRollingOut(workload: Workload): boolean {
-  return !workload.metadata.deletionTimestamp && workload.spec.replicas !== 0 && ready(workload).state !== 'met';
+  return (
+    !workload.metadata.deletionTimestamp && workload.spec.replicas !== 0 && ready(workload, () => []).state !== 'met'
+  );
 }
 
 function detailsOf({ lastLines }: RolloutView): string[] {

@@ -55,19 +55,64 @@ describe('the generic rule', () => {
   test.each([
     { phase: 'Running' },
     { phase: 'ProvisioningSucceeded' },
-    { phase: 'Splendid' },
-    { history: [{ phase: 'Failed' }], endpoint: 'a' },
-    { state: 'NoErrors' },
+    { history: [{ phase: 'Failed' }], state: 'ACTIVE' },
+    { health: { status: 'Healthy' } },
+    { replicationState: 'Online' },
+    { ready: true },
+    { ancestors: [has('Accepted')] },
+    has('ResourcesApplied'),
+    has('Synced'),
     { phase: 'Ready', backupState: 'Pending', lastPhase: 'Failed' },
-    { replicas: 2, readyReplicas: 2 },
-    { endpoint: 'db.test.invalid' },
+    { replicas: 2, readyReplicas: 2, observedGeneration: 2 },
     has('Degraded=False', 'Progressing=False', 'Installed'),
-    has('Scheduled'),
+    has('Scheduled', 'Deployed'),
     has('Available', 'Progressing=True:NewReplicaSetAvailable'),
     has('Installed', 'MetricsReady=False:Disabled'),
     has('Ready', 'BackupReady=False', 'CertificateExpiring'),
     has('Ready=False', 'Ready'),
   ])('%j is met', (status) => expect(ready(widget(status)).state).toBe('met'));
+
+  test.each([
+    { phase: 'Splendid' },
+    { phase: 'Created', ...has('CertificateReady') },
+    { phase: 'Running', startTime: '2030-01-01T00:00:00Z' },
+    { state: 'NoErrors' },
+    { endpoint: 'db.test.invalid' },
+    { observedGeneration: 2 },
+    { replicas: 2, readyReplicas: 2 },
+    { replicas: 0, readyReplicas: 0, observedGeneration: 2 },
+    { members: [{ health: 'Healthy' }] },
+    has('Degraded=False', 'Progressing=False'),
+    has('Initialized', 'Scheduled'),
+    has('Accepted'),
+    has('Synced=True:ReconcileSuccess'),
+    has('Installed', 'Replicated=Unknown'),
+    has('Installed@1', 'Initialized@2'),
+  ])('%j shows no trouble, and is pending for lack of a sign of health', (status) => {
+    expect(ready(widget(status))).toMatchObject({
+      state: 'pending',
+      reason: expect.stringContaining('shows no sign of health'),
+    });
+  });
+
+  test('Running is no sign of health for work that is done once', () => {
+    expect(ready(resource('LedgerBackup.test.invalid', { phase: 'Running' })).state).toBe('pending');
+  });
+
+  test('with no sign of health, the reason says what was seen and how to give a condition', () => {
+    expect(ready(widget({ url: 'a', phase: 'Splendid', ...has('Initialized') })).reason).toBe(
+      'shows no sign of health, only .status.phase=Splendid, Initialized=True, .status.url. If that is how it looks when ready, wait for a condition of your own, as condition=TYPE or jsonpath={.status.phase}=VALUE, or give a ready rule',
+    );
+  });
+
+  test.each([
+    [false, 'met'],
+    [true, 'pending'],
+    [undefined, 'pending'],
+  ])('with no status, where the server answers %s to whether the kind has one, it is %s', (answer, state) => {
+    const lookup = Object.assign(() => undefined, { kindHasStatus: () => answer });
+    expect(ready(widget(undefined), lookup).state).toBe(state);
+  });
 
   test('an earlier stage in a log of conditions does not hold it back', () => {
     const at = (type, minute) => ({ type, status: 'True', lastTransitionTime: `2030-01-01T00:0${minute}:00Z` });

@@ -1,21 +1,22 @@
+import { isOwnedBy } from '../../objects.ts';
 import type { BuiltinKinds } from '../../resources/builtin-types.ts';
-import { met, pending, type Verdict } from '../condition.ts';
+import { type Lookup, pending, type Verdict } from '../condition.ts';
 import { unobserved } from '../generation.ts';
-import { count, isUnobserved, shortfall, warnOfOldPods } from './workload.ts';
+import { count, describeOldPods, isUnobserved, onceOthersAreGone, shortfall, untilDeleted } from './workload.ts';
 
-export function daemonSetReady(set: BuiltinKinds['daemonsets']): Verdict {
+export function daemonSetReady(set: BuiltinKinds['daemonsets'], lookup?: Lookup): Verdict {
   if (isUnobserved(set)) return unobserved;
-  const { spec, status } = set;
+  const { metadata, spec, status } = set;
   const wanted = status?.desiredNumberScheduled ?? 0;
   const updated = status?.updatedNumberScheduled ?? 0;
-  const isOnDelete = spec?.updateStrategy?.type === 'OnDelete';
   const short = shortfall(wanted, 0, {
     scheduled: status?.currentNumberScheduled,
-    updated: isOnDelete ? wanted : updated,
+    updated: spec?.updateStrategy?.type === 'OnDelete' ? wanted : updated,
     ready: status?.numberReady,
     available: status?.numberAvailable,
   });
   if (short) return pending(short);
-  const verdict = met(`is ready on ${count(wanted, 'node')}`);
-  return isOnDelete ? warnOfOldPods(verdict, wanted, updated, 'updatedNumberScheduled') : verdict;
+  if (updated < wanted) return pending(describeOldPods(wanted, updated, untilDeleted));
+  const reason = `is ready on ${count(wanted, 'node')}`;
+  return onceOthersAreGone(set, wanted, reason, (pod) => isOwnedBy(pod, metadata.uid), lookup);
 }

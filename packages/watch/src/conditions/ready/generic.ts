@@ -1,13 +1,14 @@
 import { conditionsOf, type KubeObject, type StatusCondition, trueCondition } from '../../objects.ts';
 import { isBuiltIn } from '../../resources/builtin.ts';
-import { met, never, pending, type Verdict } from '../condition.ts';
+import { type Lookup, met, never, pending, type Verdict } from '../condition.ts';
 import { isStale, unobserved } from '../generation.ts';
 import { describeCondition } from '../has-condition.ts';
 import { meaningOf } from '../status-words.ts';
+import { describeSilence, healthSign } from './health.ts';
 import { allConditionsOf, conditionSign, countSign, fieldSign } from './signs.ts';
 
-/** The rule for a kind that has no other: kstatus's conventions, and then whatever the status plainly says. */
-export function genericReady(object: KubeObject): Verdict {
+/** The rule for a kind that has no other: kstatus's conventions, then any sign of trouble, then one of health. */
+export function genericReady(object: KubeObject, lookup?: Lookup): Verdict {
   const stalled = trueCondition(object, 'Stalled');
   const reconciling = trueCondition(object, 'Reconciling');
   const summary = lastOfType(object, 'ready') ?? lastOfType(object, 'available');
@@ -30,8 +31,13 @@ export function genericReady(object: KubeObject): Verdict {
   // A schema can fill these in as defaults, with no controller at all.
   const [first] = conditions;
   if (first && conditions.every(({ status }) => status === 'Unknown')) return pending(describeCondition(first));
+  const health = healthSign(object, conditions);
+  if (health) return met(health);
   const hasStatus = Object.values(object.status ?? {}).some((value) => !Array.isArray(value) || value.length > 0);
-  return hasStatus ? met('has no Ready condition, and a status that shows no trouble') : pending('has no status yet');
+  if (hasStatus) return pending(describeSilence(object, conditions));
+  return object.status == null && lookup?.kindHasStatus?.(object) === false
+    ? met('exists, and its kind has no status')
+    : pending('has no status yet. If it never gets one, wait for the condition "create"');
 }
 
 const lastOfType = (object: KubeObject, type: string): StatusCondition | undefined =>

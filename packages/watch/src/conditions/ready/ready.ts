@@ -30,17 +30,18 @@ const builtInRules: Record<string, Rule> = {
   'apiextensions.k8s.io/CustomResourceDefinition': definitionReady,
 };
 
-function customResourceReady(object: KubeObject): Verdict {
+function customResourceReady(object: KubeObject, lookup?: Lookup): Verdict {
   // Only the rules for this kind are compiled, so that the start of a wait does not pay for the whole table.
   const candidates = operatorRules
     .filter((rule) => namesKindOf(rule, object))
     .map((rule) => compileRule(rule, parseStatusTest));
-  return byFirstRule(candidates, object) ?? { ...genericReady(object), rule: 'generic' };
+  return byFirstRule(candidates, object) ?? { ...genericReady(object, lookup), rule: 'generic' };
 }
 
 /**
- * Met when the object does what its spec asks: a rollout is over, a Service has an endpoint, a Job has succeeded.
- * A custom resource is judged by the rule for its operator, or else by what its status plainly says, and the verdict
+ * Met when the object does what its spec asks: only the new pods of a rollout are left, a Service has an endpoint, a
+ * Job has succeeded. Called outside a wait, it has only the object to go by, and cannot see a pod that is terminating.
+ * A custom resource is judged by the rule for its operator, or else needs a sign of health, and the verdict
  * names that rule. A wait's `readyRules` come before all of these. The wait fails with code `failed` once the object
  * cannot become ready, as when a rollout has passed its progress deadline.
  *
@@ -56,6 +57,6 @@ export const ready: Condition = (object, lookup) => {
   if (object.metadata.deletionTimestamp && !hasEnded(object)) return pending('is being deleted');
   const byUser = lookup?.byReadyRules?.(object);
   if (byUser) return byUser;
-  if (!isBuiltIn(object)) return customResourceReady(object);
+  if (!isBuiltIn(object)) return customResourceReady(object, lookup);
   return (builtInRules[`${groupOf(object.apiVersion)}/${object.kind}`] ?? genericReady)(object as never, lookup);
 };

@@ -7,7 +7,7 @@ import { meaningOf } from '../status-words.ts';
 type Fields = Record<string, unknown>;
 type Field = [key: string, value: unknown];
 
-const fieldsOf = (value: unknown): Fields =>
+export const fieldsOf = (value: unknown): Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : {};
 
 /** The object's own conditions, and those that Gateway API's convention lists for each parent or ancestor. */
@@ -56,19 +56,26 @@ function hasMovedOn(conditions: readonly StatusCondition[], type: string): boole
 const stateKey = /(phase|state|status|health)$/i;
 // These tell of something that is over, or of what is asked for.
 const otherTime = /^(last|prev|desired|target|requested)|history$/i;
-const mainStateKey = /^(phase|state|status|health)$/i;
+
+export const isMainStateKey = (key: string): boolean => /^(phase|state|status|health)$/i.test(key);
+
+const presentFields = ({ status }: KubeObject): Field[] =>
+  Object.entries(fieldsOf(status)).filter(([key]) => !otherTime.test(key));
+
+/** The phases and states in a status. Where there is one of the whole, those of its parts do not count. */
+export function statesOf(object: KubeObject, onlyOfTheWhole: boolean): Field[] {
+  const own = presentFields(object);
+  const isState = ([key, value]: Field): boolean => stateKey.test(key) && typeof value === 'string' && value !== '';
+  const main = own.filter((field) => isState(field) && isMainStateKey(field[0]));
+  return onlyOfTheWhole || main.length > 0 ? main : [...own, ...own.flatMap(statesWithin)].filter(isState);
+}
 
 export function fieldSign(object: KubeObject, saysReady: boolean): string | undefined {
   const status = fieldsOf(object.status);
   const detail = [status.message, status.reason].find((text) => typeof text === 'string' && text !== '');
-  const own = Object.entries(status).filter(([key]) => !otherTime.test(key));
-  const isState = ([key, value]: Field): boolean => stateKey.test(key) && typeof value === 'string' && value !== '';
-  const main = own.filter((field) => isState(field) && mainStateKey.test(field[0]));
-  // Where there is a state of the whole, those of its parts do not count.
-  const states = saysReady || main.length > 0 ? main : [...own, ...own.flatMap(statesWithin)].filter(isState);
   const found =
-    states.find(([, value]) => isTrouble(String(value))) ??
-    own.find(([key, value]) => !saysReady && isBadFlag(key, value));
+    statesOf(object, saysReady).find(([, value]) => isTrouble(String(value))) ??
+    presentFields(object).find(([key, value]) => !saysReady && isBadFlag(key, value));
   return found && `has .status.${found[0]}=${String(found[1]).slice(0, 200)}${detail ? ` (${detail})` : ''}`;
 }
 
@@ -79,7 +86,7 @@ function statesWithin([key, value]: Field): Field[] {
   const parts: Field[] = Array.isArray(value) ? value.map((item, index) => [`${key}[${index}]`, item]) : [[key, value]];
   return parts.flatMap(([path, part]) =>
     Object.entries(fieldsOf(part))
-      .filter(([inner]) => mainStateKey.test(inner))
+      .filter(([inner]) => isMainStateKey(inner))
       .map(([inner, state]): Field => [`${path}.${inner}`, state]),
   );
 }
@@ -93,16 +100,25 @@ function isBadFlag(key: string, value: unknown): boolean {
   return isSet && /^(errors?|failed|(error|failure)(message|reason|description))$/i.test(key);
 }
 
-/** A count such as `readyReplicas` or `availableNodes` that is below the number wanted. */
-export function countSign(object: KubeObject): string | undefined {
+interface Count {
+  state: string;
+  have: number;
+  wanted: number;
+  text: string;
+}
+
+/** Each count such as `readyReplicas` or `availableNodes` for which the number wanted is known. */
+export function countsOf(object: KubeObject): Count[] {
   const [spec, status] = [fieldsOf(object.spec), fieldsOf(object.status)];
-  for (const [key, have] of Object.entries(status)) {
-    const [, state, noun] = /^(updated|ready|available)([A-Z]\w*)$/.exec(key) ?? [];
-    if (!noun || typeof have !== 'number') continue;
+  return Object.entries(status).flatMap(([key, have]) => {
+    const [, state = '', noun] = /^(updated|ready|available)([A-Z]\w*)$/.exec(key) ?? [];
+    if (!noun || typeof have !== 'number') return [];
     const things = noun.replace(/^./, (initial) => initial.toLowerCase());
     const counts = [status[`desired${noun}`], status[`expected${noun}`], spec[things], status[things]];
     const wanted = counts.find((count) => typeof count === 'number');
-    if (wanted !== undefined && have < wanted) return `has ${have} of ${wanted} ${things} ${state}`;
-  }
-  return undefined;
+    return wanted === undefined ? [] : [{ state, have, wanted, text: `has ${have} of ${wanted} ${things} ${state}` }];
+  });
 }
+
+export const countSign = (object: KubeObject): string | undefined =>
+  countsOf(object).find(({ have, wanted }) => have < wanted)?.text;

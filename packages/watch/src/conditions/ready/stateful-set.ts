@@ -1,24 +1,28 @@
-import { isOwnedBy } from '../../objects.ts';
 import type { BuiltinKinds } from '../../resources/builtin-types.ts';
-import { type Lookup, met, pending, type Verdict } from '../condition.ts';
+import { met, pending, type Verdict } from '../condition.ts';
 import { unobserved } from '../generation.ts';
-import { count, isUnobserved, scaledToZero, shortfall, warnOfOldPods } from './workload.ts';
+import { describeOldPods, describeReady, isUnobserved, shortfall, untilDeleted } from './workload.ts';
 
-export function statefulSetReady(set: BuiltinKinds['statefulsets'], lookup?: Lookup): Verdict {
+/** Its pods need not be read: one that is terminating still counts as a replica, and no longer as updated. */
+export function statefulSetReady(set: BuiltinKinds['statefulsets']): Verdict {
   if (isUnobserved(set)) return unobserved;
-  const { metadata, spec, status } = set;
+  const { spec, status } = set;
   const wanted = spec?.replicas ?? 1;
-  if (wanted === 0) return scaledToZero(set, (pod) => isOwnedBy(pod, metadata.uid), lookup);
-  // Under OnDelete, and below a partition, pods keep their old revision on purpose.
-  const strategy = spec?.updateStrategy;
-  const isOnDelete = strategy?.type === 'OnDelete';
-  const toUpdate = isOnDelete ? 0 : wanted - (strategy?.rollingUpdate?.partition ?? 0);
+  const updated = status?.updatedReplicas ?? 0;
+  const isOnDelete = spec?.updateStrategy?.type === 'OnDelete';
+  const partition = spec?.updateStrategy?.rollingUpdate?.partition ?? 0;
   const short =
     shortfall(wanted, status?.replicas ?? 0, {
       ready: status?.readyReplicas,
       available: spec?.minReadySeconds ? status?.availableReplicas : wanted,
-    }) ?? (toUpdate > 0 ? shortfall(toUpdate, 0, { updated: status?.updatedReplicas }) : undefined);
+    }) ?? shortfall(isOnDelete ? 0 : Math.max(0, wanted - partition), 0, { updated });
   if (short) return pending(short);
-  const verdict = met(`has ${count(wanted, 'replica')} ready`);
-  return isOnDelete ? warnOfOldPods(verdict, wanted, status?.updatedReplicas ?? 0, 'updatedReplicas') : verdict;
+  if (updated >= wanted) return met(describeReady(wanted));
+  return pending(
+    describeOldPods(
+      wanted,
+      updated,
+      isOnDelete ? untilDeleted : `which they run until its partition of ${partition} is lowered`,
+    ),
+  );
 }

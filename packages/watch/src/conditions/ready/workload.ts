@@ -5,7 +5,7 @@ import { hasEnded } from '../outcome.ts';
 
 interface Workload extends KubeObject {
   spec?: { selector: LabelSelector };
-  status?: { observedGeneration?: number; replicas?: number };
+  status?: { observedGeneration?: number; terminatingReplicas?: number };
 }
 
 export const isUnobserved = ({ metadata, status }: Workload): boolean =>
@@ -13,27 +13,50 @@ export const isUnobserved = ({ metadata, status }: Workload): boolean =>
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
-/** The status stops counting a pod once it is terminating, though it may still be writing. */
-export function scaledToZero(workload: Workload, owns: (pod: KubeObject) => boolean, lookup?: Lookup): Verdict {
-  const replicas = workload.status?.replicas ?? 0;
-  if (replicas > 0) return pending(`still has ${count(replicas, 'replica')}`);
-  const pods = lookup?.({ resource: 'pods', labelSelector: selectorText(workload.spec?.selector), optional: true });
-  if (!pods) return pending('is scaled to 0, and its pods have not been read yet');
-  // An evicted pod stays, ended, until someone removes it. One that is being deleted is gone in a moment.
-  const left = pods.filter((pod) => owns(pod) && (!hasEnded(pod) || pod.metadata.deletionTimestamp)).length;
-  return left > 0 ? pending(`has ${count(left, 'pod')} still terminating`) : met('is scaled to 0');
-}
+/** An evicted pod stays, ended, until someone removes it. One that is being deleted is gone in a moment, unless held. */
+const isLeftOver = (pod: KubeObject): boolean =>
+  hasEnded(pod) && (!pod.metadata.deletionTimestamp || !!pod.metadata.finalizers?.length);
 
 /**
- * Under OnDelete a new template starts no rollout, so there is none to wait for. But whoever waits may think that the
- * new pods are running. `field` is the count of updated pods in the status.
+ * The verdict on a workload whose counts are all as wanted. Its status stops counting a pod once that is terminating,
+ * though it may still be writing, so the pods themselves are read.
  */
-export function warnOfOldPods(verdict: Verdict, wanted: number, updated: number, field: string): Verdict {
-  if (updated >= wanted) return verdict;
-  const old = `${wanted - updated} of its ${count(wanted, 'pod')} will run the old template until deleted`;
-  const advice = `To wait for that too, add the condition jsonpath={.status.${field}}=${wanted}`;
-  return { ...verdict, warning: `counts as ready, but its update strategy is OnDelete: ${old}. ${advice}` };
+export function onceOthersAreGone(
+  workload: Workload,
+  wanted: number,
+  reason: string,
+  owns: (pod: KubeObject) => boolean,
+  lookup: Lookup | undefined,
+): Verdict {
+  const terminating = workload.status?.terminatingReplicas;
+  if (terminating && !lookup) return pending(`has ${count(terminating, 'pod')} still terminating`);
+  if (!lookup && wanted > 0) return met(reason);
+  // Its first spec has replaced no pod, and newer servers count those that are terminating.
+  const showsNoneLeft = workload.metadata.generation === 1 || terminating === 0;
+  const pods = lookup?.({
+    resource: 'pods',
+    labelSelector: selectorText(workload.spec?.selector),
+    ...(showsNoneLeft
+      ? { optional: 'whether a deleted namesake has left any pods' }
+      : {
+          neededFor: `Only its pods show whether an old one of ${workload.kind} ${workload.metadata.name} still runs`,
+        }),
+  });
+  if (!pods) return pending(`${reason}, and its pods have not been read yet`);
+  const left = pods.filter((pod) => owns(pod) && !isLeftOver(pod) && (wanted === 0 || pod.metadata.deletionTimestamp));
+  const [first] = left.map(({ metadata }) => metadata.name).sort();
+  if (first === undefined) return met(reason);
+  return pending(`has ${count(left.length, 'pod')} still terminating: ${first}${left.length > 1 ? ' and others' : ''}`);
 }
+
+export const describeReady = (wanted: number): string =>
+  wanted === 0 ? 'is scaled to 0' : `has ${count(wanted, 'replica')} ready`;
+
+/** For pods that their controller will not replace by itself. */
+export const describeOldPods = (wanted: number, updated: number, why: string): string =>
+  `has ${wanted - updated} of ${count(wanted, 'pod')} on an old template, ${why}`;
+
+export const untilDeleted = 'which under OnDelete they run until someone deletes them';
 
 /** The first count that falls short, or else the surplus that has yet to stop. */
 export function shortfall(
@@ -44,5 +67,8 @@ export function shortfall(
   for (const [state, amount = 0] of Object.entries(counts)) {
     if (amount < wanted) return `has ${amount} of ${count(wanted, 'replica')} ${state}`;
   }
-  return total > wanted ? `has ${count(total - wanted, 'surplus replica')} to stop` : undefined;
+  if (total <= wanted) return undefined;
+  return wanted === 0
+    ? `still has ${count(total, 'replica')}`
+    : `has ${count(total - wanted, 'surplus replica')} to stop`;
 }

@@ -45,17 +45,74 @@ describe('a progress deadline', () => {
   });
 });
 
-test.each([
-  ['StatefulSet', { replicas: 2, readyReplicas: 2 }, 'updatedReplicas'],
-  [
-    'DaemonSet',
-    { desiredNumberScheduled: 2, currentNumberScheduled: 2, numberReady: 2, numberAvailable: 2 },
-    'updatedNumberScheduled',
-  ],
-])('a %s under OnDelete warns while it has old pods', (kind, status, field) => {
-  const judge = (updated) =>
-    ready(workload(kind, { updateStrategy: { type: 'OnDelete' } }, { ...status, [field]: updated }));
-  expect(judge(1)).toMatchObject({ state: 'met', warning: expect.stringMatching(/OnDelete: 1 of its 2 pods/) });
-  expect(judge(1).warning).toContain(`jsonpath={.status.${field}}=2`);
-  expect(judge(2)).toEqual({ state: 'met', reason: expect.any(String) });
+const counts = { replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2 };
+const nodes = {
+  desiredNumberScheduled: 2,
+  currentNumberScheduled: 2,
+  updatedNumberScheduled: 2,
+  numberReady: 2,
+  numberAvailable: 2,
+};
+
+describe('pods that their controller does not replace', () => {
+  const onDelete = { updateStrategy: { type: 'OnDelete' } };
+  const partition = (at) => ({ updateStrategy: { rollingUpdate: { partition: at } } });
+  test.each([
+    ['StatefulSet', onDelete, counts, 'updatedReplicas', 'until someone deletes them'],
+    ['StatefulSet', partition(1), counts, 'updatedReplicas', 'until its partition of 1 is lowered'],
+    ['StatefulSet', partition(5), counts, 'updatedReplicas', 'until its partition of 5 is lowered'],
+    ['DaemonSet', onDelete, nodes, 'updatedNumberScheduled', 'until someone deletes them'],
+  ])('keep a %s with %j pending', (kind, spec, status, field, why) => {
+    const judge = (updated) => ready(workload(kind, spec, { ...status, [field]: updated }), () => []);
+    expect(judge(1)).toEqual({
+      state: 'pending',
+      reason: expect.stringMatching(`^has 1 of 2 pods on an old .*${why}$`),
+    });
+    expect(judge(2).state).toBe('met');
+  });
+});
+
+describe('a workload whose counts are right', () => {
+  const pod = (metadata, phase = 'Running', owner = 'a-5d8f') => ({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name: 'p',
+      labels: { 'pod-template-hash': '5d8f' },
+      ownerReferences: [{ kind: 'ReplicaSet', name: owner, uid: owner === 'a-5d8f' ? 'u' : 'other' }],
+      ...metadata,
+    },
+    spec: { containers: [] },
+    status: { phase },
+  });
+  const leaving = { deletionTimestamp: '2030-01-01T00:00:00Z' };
+
+  describe.each([
+    ['Deployment', counts],
+    ['ReplicaSet', counts],
+    ['DaemonSet', nodes],
+  ])('%s', (kind, status) => {
+    test.each([
+      ['only running pods', [pod(), pod()], 'met'],
+      ['pods that have not been read', undefined, 'pending'],
+      ['a terminating pod', [pod(), pod(), pod(leaving)], 'pending'],
+      ['an evicted pod', [pod({}, 'Failed')], 'met'],
+      ['an ended pod that a finalizer holds', [pod({ ...leaving, finalizers: ['a'] }, 'Failed')], 'met'],
+      ["another workload's terminating pod", [pod(leaving, 'Running', 'a-worker-5d8f')], 'met'],
+    ])('with %s', (_, pods, state) => expect(ready(workload(kind, {}, status), () => pods).state).toBe(state));
+  });
+
+  test('scaled to 0 waits for a pod that is not yet terminating', () => {
+    expect(ready(workload('Deployment', { replicas: 0 }, {}), () => [pod()]).state).toBe('pending');
+  });
+
+  test.each([
+    ['has had several specs', {}, {}, false],
+    ['has its first spec', {}, { generation: 1 }, true],
+    ['counts no terminating pod', { terminatingReplicas: 0 }, {}, true],
+  ])('and that %s needs the right to read its pods only if nothing else tells', (_, status, metadata, mayGoWithout) => {
+    const queries = [];
+    ready(workload('Deployment', {}, { ...counts, ...status }, metadata), (query) => void queries.push(query));
+    expect(queries.map(({ optional }) => !!optional)).toEqual([mayGoWithout]);
+  });
 });
