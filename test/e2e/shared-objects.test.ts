@@ -21,7 +21,7 @@ const change = (container, kind = 'deployment') => ({
 });
 
 describe.skipIf(!testCluster.own).concurrent('writing beside others', () => {
-  test('apply follows kubectl apply and our own patch, and then owns what it wrote', async (context) => {
+  test('apply follows kubectl apply and our own patch, and what it drops goes', async (context) => {
     const box = await witnessed(context);
     await box.kubectl(['apply', '-f', '-'], JSON.stringify(configMap('a', { x: '1', y: '1', theirs: '1' })));
     const { code, output } = await run(box, [
@@ -30,8 +30,7 @@ describe.skipIf(!testCluster.own).concurrent('writing beside others', () => {
       { id: 'second', apply: { manifest: configMap('a', { x: '4' }) } },
     ]);
     expect(code, output).toBe(0);
-    expect(output).toContain('ConfigMap a keeps data.theirs from');
-    expect((await box.get('cm/a')).data).toEqual({ x: '4', theirs: '1' });
+    expect((await box.get('cm/a')).data).toEqual({ x: '4' });
   });
 
   test("Helm 4 can upgrade after a patch and its cleanup, and in an exec step it reaches the run's context and namespace", async (context) => {
@@ -145,19 +144,6 @@ describe.skipIf(!testCluster.own).concurrent('rollouts', () => {
     expect(result.error.message).toMatch(/passed its progress deadline.*code 7/);
     expect(result.error.details.join('\n')).toContain('column total is missing');
     expect(result.steps.find(({ phase }) => phase === 'undo').status).toBe('succeeded');
-  });
-
-  test('a StatefulSet under OnDelete is ready with a warning that its pods are old', async (context) => {
-    const box = await witnessed(context);
-    const manifest = { ...deployment('app', { updateStrategy: { type: 'OnDelete' } }), kind: 'StatefulSet' };
-    const { code, stdout } = await run(box, [
-      { id: 'install', apply: { manifest, wait: true } },
-      { id: 'roll', patch: change({ image: 'test.invalid/app:v2' }, 'statefulset') },
-    ]);
-    expect(code).toBe(0);
-    expect(stdout.match(/update strategy is OnDelete: [^.]*/g)).toEqual([
-      'update strategy is OnDelete: 1 of its 1 pod will run the old template until deleted',
-    ]);
   });
 
   test("the user's own ready rule decides in a step and in the command, and is named", async (context) => {

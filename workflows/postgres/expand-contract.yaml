@@ -29,7 +29,7 @@ steps:
         REGION: ${{ item }}
       script: psql -v ON_ERROR_STOP=1 -v region="$REGION" -f /sql/backfill.sql
 
-  - id: roll-out
+  - id: roll-out # ends once no pod that reads the old column is left
     patch:
       resource: deployment/orders
       with: # a real release would set `image` here
@@ -39,7 +39,6 @@ steps:
               containers:
                 - name: app
                   env: [{ name: READS, value: amount_cents }]
-      wait: ready
 
   - id: contract
     once: true

@@ -23,15 +23,13 @@ steps:
   - id: pause
     patch:
       resource: deployment/orders
-      with: { spec: { replicas: 0 } }
-      wait: ready # until its last pod is gone
+      with: { spec: { replicas: 0 } } # the step waits until its last pod is gone
     cleanup: # at the end, however the run went
       patch:
         resource: deployment/orders
         with:
           spec:
             replicas: ${{ steps.app.outputs.replicas }}
-        wait: ready
 
   - id: convert
     once: true

@@ -49,7 +49,6 @@ steps:
     patch:
       resource: deployment/orders
       with: { spec: { template: { spec: { containers: [{ name: app, image: "${{ params.image }}" }] } } } }
-      wait: ready
     undo: # also if the new pods never become ready, since the patch has been made by then
       patch:
         resource: deployment/orders

@@ -34,4 +34,3 @@ steps:
     if: params.app
     apply:
       manifest: ./demo/app.yaml
-      wait: ready

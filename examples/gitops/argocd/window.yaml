@@ -20,11 +20,10 @@ steps:
         namespace: ${{ params.argocdNamespace }}
         with: { spec: { syncPolicy: { automated: { selfHeal: true } } } }
   - id: stop
-    patch: { resource: deployment/orders, with: { spec: { replicas: 0 } }, wait: ready }
+    patch: { resource: deployment/orders, with: { spec: { replicas: 0 } } }
     cleanup:
       patch:
         resource: deployment/orders
         with: { spec: { replicas: "${{ steps.app.outputs.replicas }}" } }
-        wait: ready
   - id: convert
     job: { from: deployment/orders, script: echo converting }

@@ -16,11 +16,10 @@ steps:
         resource: deployment/orders
         with: { metadata: { annotations: { kustomize.toolkit.fluxcd.io/reconcile: null } } }
   - id: stop
-    patch: { resource: deployment/orders, with: { spec: { replicas: 0 } }, wait: ready }
+    patch: { resource: deployment/orders, with: { spec: { replicas: 0 } } }
     cleanup:
       patch:
         resource: deployment/orders
         with: { spec: { replicas: "${{ steps.app.outputs.replicas }}" } }
-        wait: ready
   - id: convert
     job: { from: deployment/orders, script: echo converting }

@@ -149,6 +149,8 @@ export interface PreparedBody extends FileAccess {
   digest: string;
   /** For a process that may read files which it does not name: the git commit of the workflow's folder, if it has one. */
   commit: string | undefined;
+  /** What its kind says that it may put to work on top of the steps that it needs, such as `deployment/orders`. */
+  live?: string | undefined;
   /** A message as the loader words one: file, line, column and an excerpt for that place in the config. */
   describe(message: string, path?: ConfigPath): string;
 }

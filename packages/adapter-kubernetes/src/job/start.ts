@@ -51,7 +51,9 @@ async function planStart(
 ): Promise<{ source: SourceWorkload | undefined; unchanged?: BuiltJob }> {
   const conflict = namespaceConflict(config, context);
   if (conflict) throw new KubestepError('invalid', conflict);
-  for (const object of companionObjects(config, context)) await applyObject(api.cluster, object, context);
+  // Storing what is there already, which may be nothing, proves that this runner still has the lock.
+  const pass = (): Promise<void> => context.checkpoint(context.restored as JobCheckpoint);
+  for (const object of companionObjects(config, context)) await applyObject(api.cluster, object, context, { pass });
   const source = await readSource(api, config.from);
   if (!prepared || prepared.checkpoint.uid !== context.restored?.uid) return { source };
   const built = buildOrRefuse(config, context, prepared.checkpoint.name, source);

@@ -1,17 +1,26 @@
 import { KubestepError } from '@kubestep/base';
 import { jsonMap } from '@kubestep/job-spec';
-import type { Cluster, KubeObject } from '@kubestep/watch';
+import { builtinResource, type Cluster, type KubeObject } from '@kubestep/watch';
 import type { BaseContext, CheckContext, Finding, StepContext, StepKind } from '@kubestep/workflow';
 import { z } from 'zod';
-import { stepApi } from '../api.ts';
-import { applyObject, checkApply, permissionsToApply, sendApply } from './apply-object.ts';
-import { awaitObjects } from './await-objects.ts';
+import { isKnown } from '../findings.ts';
+import {
+  type Awaited,
+  announcer,
+  awaitWritten,
+  conditionsFor,
+  requireRightsToWait,
+  timeoutOfWrite,
+} from './after-write.ts';
+import { applyObject, checkApply, locate, permissionsToApply, sendApply } from './apply-object.ts';
 import { commonMembers } from './common.ts';
-import { conditionsIn, readyRulesKey, waitKey } from './keys.ts';
-import { type ManifestObject, manifestObjects } from './manifest.ts';
-import { servedResource } from './served-kind.ts';
-import { type WriteCheckpoint, writeOnce } from './write.ts';
-import { stillWritten, writtenObject } from './written-fields.ts';
+import { formatFieldPath, valueAt } from './field-paths.ts';
+import { readyRulesKey, waitKey } from './keys.ts';
+import { type ManifestObject, manifestObjects, withPlainData } from './manifest.ts';
+import type { StoredObject } from './stored-object.ts';
+import { liveName, podTemplateOf, waitsUnasked } from './workloads.ts';
+import { type Announce, type WriteCheckpoint, writeOnce } from './write.ts';
+import { type WrittenObject, writtenObject } from './written-fields.ts';
 
 const source = [z.string().min(1), jsonMap] as const;
 
@@ -42,37 +51,58 @@ const isManifestUnknown = ({ unknown }: Pick<CheckContext, 'unknown'>): boolean 
   unknown.some(([key, ...rest]) => key === 'manifest' && rest.every((part) => typeof part === 'number'));
 
 /** The replies to an earlier runner's writes are gone. A dry run of the same write gives the same fields. */
-async function replayApply(
-  cluster: Cluster,
-  object: ManifestObject,
-  context: StepContext<unknown>,
-): Promise<KubeObject> {
-  const resource = await servedResource(cluster, object.type, context);
-  const api = stepApi(cluster, object.namespace, context);
-  return (await sendApply(api, resource, object, { force: true, dryRun: 'All' })).body;
+const replayApply = async (stored: StoredObject, object: ManifestObject): Promise<KubeObject> =>
+  (await sendApply(stored, withPlainData(object), { force: true, dryRun: 'All' })).body;
+
+function fieldsToWatch({ wait }: Config, { body }: ManifestObject, reply: KubeObject): WrittenObject {
+  const { uid, fields } = writtenObject('apply', body, reply);
+  // A manifest's count is only where an autoscaler starts from, unless the step asks for a wait or stops the app.
+  const mayScale = wait === undefined && valueAt(body, ['spec', 'replicas']) !== 0;
+  return { uid, fields: fields.filter(({ path }) => !mayScale || formatFieldPath(path) !== 'spec.replicas') };
+}
+
+async function runApply(cluster: Cluster, config: Config, context: StepContext<WriteCheckpoint>): Promise<void> {
+  const objects = objectsOf(config, context);
+  if (config.wait === undefined && !context.restored) {
+    // A custom kind may be one that this very step defines.
+    const workloads = objects.flatMap((object) => {
+      const resource = builtinResource(object.type);
+      return resource && waitsUnasked(resource, object.body) ? { ...object, resource } : [];
+    });
+    await requireRightsToWait(cluster, workloads, context);
+  }
+  const replies = await writeOnce(
+    context,
+    objects.map((object) => async (announce: Announce) => {
+      const pass = announcer(await locate(cluster, object, context), config, announce);
+      return applyObject(cluster, object, context, { force: config.force, pass });
+    }),
+  );
+  const awaited: Awaited[] = [];
+  let conditions: string[] | undefined;
+  for (const [index, object] of objects.entries()) {
+    const stored = await locate(cluster, object, context);
+    const own = conditionsFor(config, stored.resource, object.body);
+    if (!own) continue;
+    conditions = own;
+    const written = fieldsToWatch(config, object, replies?.[index] ?? (await replayApply(stored, object)));
+    awaited.push({ ...object, resource: stored.resource, written });
+  }
+  if (conditions) await awaitWritten(cluster, awaited, conditions, config, context);
 }
 
 export function applyKind(cluster: () => Cluster): StepKind<Config, WriteCheckpoint> {
   return {
     schema,
     ...commonMembers,
+    timeout: timeoutOfWrite,
     idempotent: true,
+    run: (config, context) => runApply(cluster(), config, context),
 
-    async run(config, context) {
-      const objects = objectsOf(config, context);
-      const writes = objects.map((object) => () => applyObject(cluster(), object, context, { force: config.force }));
-      const replies = await writeOnce(context, writes);
-      const conditions = conditionsIn(config.wait);
-      if (!conditions || objects.length === 0) return;
-      const written = [];
-      for (const [index, object] of objects.entries()) {
-        const reply = replies?.[index] ?? (await replayApply(cluster(), object, context));
-        written.push(writtenObject('apply', object.body, reply));
-      }
-      const targets = objects.map(({ type, name, namespace }) => ({ resource: type, name, namespace }));
-      await awaitObjects(cluster(), targets, [...conditions, stillWritten(written)], context, {
-        readyRules: config.readyRules,
-      });
+    live(config, context) {
+      if (isManifestUnknown(context)) return undefined;
+      const workload = objectsOf(config, { ...context, namespace: '' }).find(({ body }) => podTemplateOf(body));
+      return workload && liveName(workload.type.kind, isKnown(workload.name) ? workload.name : '…');
     },
 
     async check(config, context) {
@@ -89,7 +119,7 @@ export function applyKind(cluster: () => Cluster): StepKind<Config, WriteCheckpo
       }
       const permissions = [];
       for (const object of objectsOf(config, context)) {
-        permissions.push(...(await permissionsToApply(cluster, object, context, conditionsIn(config.wait))));
+        permissions.push(...(await permissionsToApply(cluster, object, context, config)));
       }
       return permissions;
     },

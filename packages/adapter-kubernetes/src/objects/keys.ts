@@ -27,7 +27,9 @@ export const waitKey = z
     error: 'must be true, false, a condition, or a list of conditions',
   })
   .optional()
-  .describe('What to wait for after the write: a condition, or `true` for the default one.');
+  .describe(
+    "What to wait for after the write: a condition, `true` for the default one, or `false` for nothing. Unless given, a write to a workload's `spec` waits for `ready`.",
+  );
 
 const tests = z.union([z.string(), z.array(z.string())], { error: 'must be text, or a list of it' });
 
@@ -101,10 +103,4 @@ export function addressOf({ resource, selector, namespace }: Addressed, stepName
     labelSelector: pairs?.join(',') ?? (selector as string | undefined),
     namespace: namespace ?? stepNamespace,
   };
-}
-
-/** Undefined for no wait. */
-export function conditionsIn(wait: boolean | string | string[] | undefined): string[] | undefined {
-  if (!wait) return undefined;
-  return wait === true ? ['ready'] : [wait].flat();
 }

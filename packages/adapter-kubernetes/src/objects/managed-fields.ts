@@ -1,12 +1,15 @@
 // The server records in `metadata.managedFields` which manager wrote which field. A server-side apply that would
 // change a field of another manager is refused. Everything here is pure.
 
-import type { KubeObject } from '@kubestep/watch';
+import { ApiError, type KubeObject } from '@kubestep/watch';
 import type { FieldPath, PathPart } from './field-paths.ts';
 
 export const fieldManager = 'kubestep';
 /** The manager of what a plain `kubectl apply` wrote. */
 export const clientSideApply = 'kubectl-client-side-apply';
+export const kubectlCreate = 'kubectl-create';
+/** Where a plain `kubectl apply` keeps its manifest. */
+export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** A tree of `f:FIELD` and `k:{KEYS}`. A field is in the set if it is an empty leaf, or has the key `.`. */
 export interface FieldSet {
@@ -16,6 +19,7 @@ export interface FieldSet {
 export interface ManagedFieldsEntry {
   manager?: string;
   operation?: 'Apply' | 'Update';
+  apiVersion?: string;
   subresource?: string;
   time?: string;
   fieldsV1?: FieldSet;
@@ -24,19 +28,22 @@ export interface ManagedFieldsEntry {
 export const managedFieldsOf = ({ metadata }: KubeObject): ManagedFieldsEntry[] =>
   (metadata as { managedFields?: ManagedFieldsEntry[] }).managedFields ?? [];
 
-const isLeaf = (set: FieldSet): boolean => Object.keys(set).length === 0;
+export const isLeaf = (set: FieldSet): boolean => Object.keys(set).length === 0;
 
-export function subtract(from: FieldSet, taken: FieldSet): FieldSet {
-  const left = Object.entries(from).flatMap(([key, inner]): [string, FieldSet][] => {
-    const innerTaken = taken[key];
-    if (!innerTaken) return [[key, inner]];
-    if (key === '.') return [];
-    const rest = subtract(isLeaf(inner) ? { '.': {} } : inner, isLeaf(innerTaken) ? { '.': {} } : innerTaken);
-    if (isLeaf(rest)) return [];
-    return [[key, isLeaf(inner) ? inner : rest]];
+export function union(a: FieldSet, b: FieldSet): FieldSet {
+  const withItself = (set: FieldSet): FieldSet => (isLeaf(set) ? { '.': {} } : set);
+  const shared = Object.entries(b).flatMap(([key, inner]) => {
+    const other = a[key];
+    return other && !(isLeaf(other) && isLeaf(inner)) ? [[key, union(withItself(other), withItself(inner))]] : [];
   });
-  return Object.fromEntries(left);
+  return { ...a, ...b, ...Object.fromEntries(shared) };
 }
+
+/** Those whose fields an apply was refused for changing. */
+export const conflictingManagers = (error: unknown): string[] =>
+  (error instanceof ApiError ? error.causes : [])
+    .filter(({ reason }) => reason === 'FieldManagerConflict')
+    .map(({ message = '' }) => /"(.*?)"/.exec(message)?.[1] ?? '');
 
 /** The managers that own the field, a part of it, or a list that holds it and is written whole. */
 export function managersOf(object: KubeObject, path: FieldPath): string[] {

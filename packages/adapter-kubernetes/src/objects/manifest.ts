@@ -32,6 +32,17 @@ export function manifestObjects(documents: readonly Json[], defaultNamespace: st
   });
 }
 
+/** The server records an apply as the owner of `stringData`, which it never stores. A key dropped there would stay. */
+export function withPlainData({ type, body }: ManifestObject): JsonMap {
+  const { stringData, data = {}, ...rest } = body;
+  if (type.apiVersion !== 'v1' || type.kind !== 'Secret' || !isMap(stringData) || !isMap(data ?? {})) return body;
+  const encoded = Object.entries(stringData).map(([key, text]) => [
+    key,
+    typeof text === 'string' ? Buffer.from(text).toString('base64') : (text ?? ''),
+  ]);
+  return { ...rest, data: { ...(data as JsonMap), ...Object.fromEntries(encoded) } };
+}
+
 const isText = (value: Json | undefined): value is string => typeof value === 'string' && value !== '';
 
 export const isDefinition = ({ type }: ManifestObject): boolean => type.kind === 'CustomResourceDefinition';

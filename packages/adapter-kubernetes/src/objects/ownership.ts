@@ -1,75 +1,108 @@
-// Edits of `metadata.managedFields` after a write. They change no field of the object, only who owns it.
+// Edits of `metadata.managedFields`. They change no field of the object, only who owns it. Everything here is pure.
 
 import { isDeepStrictEqual } from 'node:util';
-import { ApiError, isNotFound, type KubeObject, type Resource } from '@kubestep/watch';
-import { type Api, jsonPatch, mergePatch } from '../api.ts';
-import { clientSideApply, fieldManager, type ManagedFieldsEntry, managedFieldsOf, subtract } from './managed-fields.ts';
+import type { Json } from '@kubestep/base';
+import { isMap } from '@kubestep/job-spec';
+import type { KubeObject } from '@kubestep/watch';
+import {
+  clientSideApply,
+  type FieldSet,
+  fieldManager,
+  isLeaf,
+  kubectlCreate,
+  lastAppliedAnnotation,
+  type ManagedFieldsEntry,
+  managedFieldsOf,
+  union,
+} from './managed-fields.ts';
 
-/** A change to one entry. With no replacement, the entry is removed. */
-export interface OwnershipEdit {
-  index: number;
-  replacement?: ManagedFieldsEntry;
-}
-
-type ChooseEdit = (entries: readonly ManagedFieldsEntry[]) => OwnershipEdit | undefined;
-
-const indexOf = (entries: readonly ManagedFieldsEntry[], manager: string, operation: string): number =>
-  entries.findIndex((entry) => entry.manager === manager && entry.operation === operation && !entry.subresource);
+const is = (entry: ManagedFieldsEntry, manager: string, operation: string): boolean =>
+  entry.manager === manager && entry.operation === operation && !entry.subresource;
 
 /**
  * A patch takes each field that it changes from its manager, and a second patch that sets the old value does not give
  * it back. Helm 4 would then be refused its next change of that field. A field with no owner is free for it to take.
+ * Undefined if there is nothing to change.
  */
-export const disownPatchedFields: ChooseEdit = (entries) => {
-  const index = indexOf(entries, fieldManager, 'Update');
+export function withoutPatchedFields(object: KubeObject): ManagedFieldsEntry[] | undefined {
+  const entries = managedFieldsOf(object);
+  const others = entries.filter((entry) => !is(entry, fieldManager, 'Update'));
   const isApplied = entries.some(
     ({ manager, operation, subresource }) => operation === 'Apply' && manager !== fieldManager && !subresource,
   );
-  return index >= 0 && isApplied ? { index } : undefined;
-};
+  return isApplied && others.length < entries.length ? others : undefined;
+}
 
-/** While `kubectl apply` shares a field with us, dropping it from the manifest would not remove it from the object. */
-export const takeOverFromKubectl: ChooseEdit = (entries) => {
-  const index = indexOf(entries, clientSideApply, 'Update');
-  const theirs = entries[index];
-  const ours = entries[indexOf(entries, fieldManager, 'Apply')];
-  if (!theirs?.fieldsV1 || !ours?.fieldsV1) return undefined;
-  const fieldsV1 = subtract(theirs.fieldsV1, ours.fieldsV1);
-  return isDeepStrictEqual(fieldsV1, theirs.fieldsV1) ? undefined : { index, replacement: { ...theirs, fieldsV1 } };
-};
+/** The part of a manifest that one key of a field set stands for. */
+function partAt(value: Json | undefined, key: string): Json | undefined {
+  if (key === '.') return value;
+  if (key.startsWith('f:')) return isMap(value) ? (value[key.slice(2)] ?? undefined) : undefined;
+  if (!Array.isArray(value)) return undefined;
+  const wanted: Json = JSON.parse(key.slice(2));
+  if (!key.startsWith('k:') || !isMap(wanted)) return value.find((entry) => isDeepStrictEqual(entry, wanted));
+  // A manifest may leave a key such as a port's protocol to its default.
+  const fits = (entry: Json): boolean =>
+    isMap(entry) && Object.entries(wanted).every(([name, part]) => (entry[name] ?? part) === part);
+  return value.find(fits);
+}
 
-const maxTries = 10;
+/** Whether to take a field, by whether kubectl's last manifest had it and whether ours has it. */
+type Takes = (had: boolean, has: boolean) => boolean;
 
-/** Makes the edit that `choose` gives, and says whether there was one. `known` saves the first read. */
-export async function editOwnership(
-  api: Api,
-  resource: Resource,
-  name: string,
-  choose: ChooseEdit,
-  known?: KubeObject,
-): Promise<boolean> {
-  for (let tries = 1; ; tries++) {
-    try {
-      const entries = managedFieldsOf(tries === 1 && known ? known : await readByPatch(api, resource, name));
-      const edit = choose(entries);
-      if (!edit) return false;
-      const path = `/metadata/managedFields/${edit.index}`;
-      const body = [
-        { op: 'test', path, value: entries[edit.index] },
-        edit.replacement ? { op: 'replace', path, value: edit.replacement } : { op: 'remove', path },
-      ];
-      await api.call('PATCH', resource, name, { body, contentType: jsonPatch, query: { fieldManager } });
-      return true;
-    } catch (error) {
-      if (isNotFound(error)) return false;
-      // Any write, such as a controller's to the status, can reorder the entries. The test then fails with a 422.
-      if (!(error instanceof ApiError && error.status === 422) || tries === maxTries) throw error;
+function split(set: FieldSet, previous: Json | undefined, ours: Json | undefined, takes: Takes): [FieldSet, FieldSet] {
+  const [taken, left]: [FieldSet, FieldSet] = [{}, {}];
+  for (const [key, inner] of Object.entries(set)) {
+    const [then, now] = [partAt(previous, key), partAt(ours, key)];
+    // kubectl records `annotations: {}` for a manifest that has none.
+    const had = then !== undefined && !(isMap(then) && Object.keys(then).length === 0);
+    if (isLeaf(inner) || now === undefined) {
+      (takes(had, now !== undefined) ? taken : left)[key] = inner;
+      continue;
     }
+    const [innerTaken, innerLeft] = split(inner, then, now, takes);
+    if (!isLeaf(innerTaken)) taken[key] = innerTaken;
+    if (!isLeaf(innerLeft)) left[key] = innerLeft;
+  }
+  return [taken, left];
+}
+
+function takesFrom(entry: ManagedFieldsEntry): Takes | undefined {
+  if (is(entry, clientSideApply, 'Update')) return () => true;
+  // What it shares with our manifest stays its own, so that a change of that is still a conflict.
+  if (is(entry, 'kubectl', 'Apply')) return (_, has) => !has;
+  if (is(entry, kubectlCreate, 'Update')) return (had, has) => had || has;
+  // Such as `kubectl edit`, or a patch step. A field that a manifest drops goes, whoever last set it.
+  const isEdit = !entry.subresource && entry.operation === 'Update' && /^(kubectl|kubestep$)/.test(entry.manager ?? '');
+  return isEdit ? (had, has) => had && !has : undefined;
+}
+
+function lastApplied({ metadata }: KubeObject): Json | undefined {
+  try {
+    return JSON.parse(metadata.annotations?.[lastAppliedAnnotation] ?? '');
+  } catch {
+    return undefined;
   }
 }
 
-/** A dry run of an empty patch gives the object to a Role that may patch it and may not get it. */
-async function readByPatch(api: Api, resource: Resource, name: string): Promise<KubeObject> {
-  const options = { body: {}, contentType: mergePatch, query: { fieldManager, dryRun: 'All' } };
-  return (await api.call<KubeObject>('PATCH', resource, name, options)).body;
+/**
+ * An apply removes the fields that it owned and no longer lists. So one that follows `kubectl apply` first takes over
+ * what kubectl would remove, as `kubectl apply --server-side` does. Undefined if there is nothing to take.
+ */
+export function takeOverFromKubectl(object: KubeObject, manifest: Json): ManagedFieldsEntry[] | undefined {
+  const entries = managedFieldsOf(object);
+  const previous = lastApplied(object);
+  const ours = entries.find((entry) => is(entry, fieldManager, 'Apply'));
+  let merged = ours;
+  const others = entries.flatMap((entry) => {
+    if (entry === ours) return [];
+    // The fields of two versions of a kind cannot be mixed.
+    const takes = entry.apiVersion === (merged ?? entry).apiVersion && takesFrom(entry);
+    if (!takes) return [entry];
+    const [taken, left] = split(entry.fieldsV1 ?? {}, previous, manifest, takes);
+    if (isLeaf(taken)) return [entry];
+    const fieldsV1 = union(merged?.fieldsV1 ?? {}, taken);
+    merged = { ...(merged ?? entry), manager: fieldManager, operation: 'Apply', fieldsV1 };
+    return isLeaf(left) ? [] : [{ ...entry, fieldsV1: left }];
+  });
+  return merged && merged !== ours ? [merged, ...others] : undefined;
 }

@@ -1,19 +1,29 @@
 import { type Json, KubestepError, messageOf, sleep } from '@kubestep/base';
 import { isMap, jsonMap } from '@kubestep/job-spec';
-import { ApiError, type Cluster, isTransient, type KubeObject, type Reply, type Resource } from '@kubestep/watch';
+import { ApiError, builtinResource, type Cluster, isTransient, type KubeObject, type Reply } from '@kubestep/watch';
 import type { StepContext, StepKind } from '@kubestep/workflow';
 import { z } from 'zod';
-import { type Api, hasStatus, jsonPatch, mergePatch, stepApi } from '../api.ts';
+import { hasStatus, jsonPatch, mergePatch, stepApi } from '../api.ts';
 import { checkingApi, dryRun, expectedObject, isKnown } from '../findings.ts';
-import { awaitObjects } from './await-objects.ts';
-import { commonMembers } from './common.ts';
-import { addressOf, conditionsIn, namespaceKey, readyRulesKey, resourceKey, waitKey } from './keys.ts';
+import {
+  announcer,
+  awaitWritten,
+  conditionsFor,
+  requireRightsToWait,
+  timeoutOfWrite,
+  withAdvice,
+} from './after-write.ts';
+import { commonMembers, operationToSend } from './common.ts';
+import { type Fence, fencedWrite } from './fenced-write.ts';
+import { addressOf, namespaceKey, readyRulesKey, resourceKey, waitKey } from './keys.ts';
 import { fieldManager } from './managed-fields.ts';
-import { disownPatchedFields, editOwnership } from './ownership.ts';
+import { withoutPatchedFields } from './ownership.ts';
 import { permissionsToWait, permissionTo, resourceForPermissions } from './permissions.ts';
 import { checkIfServed, servedResource } from './served-kind.ts';
-import { type WriteCheckpoint, writeOnce } from './write.ts';
-import { stillWritten, type WrittenObject, writtenObject } from './written-fields.ts';
+import { type PatchOptions, StoredObject } from './stored-object.ts';
+import { isWorkload, liveName, mayWriteTemplate, podTemplateOf } from './workloads.ts';
+import { type Announce, type WriteCheckpoint, writeOnce } from './write.ts';
+import { type WrittenObject, writtenObject } from './written-fields.ts';
 
 const contentTypes = { strategic: 'application/strategic-merge-patch+json', merge: mergePatch, json: jsonPatch };
 
@@ -45,33 +55,42 @@ export type PatchBody = z.input<typeof schema>;
 type Context = StepContext<WriteCheckpoint>;
 type Config = z.output<typeof schema>;
 
-/** The patched object, and the type of patch that the server took. */
-type Patched = Reply<KubeObject> & { type: keyof typeof contentTypes };
-
 /** A checkpoint holds 64 KiB. */
 const maxStoredBytes = 48 * 1024;
+const triesToDisown = 10;
 
-async function send(
-  api: Api,
-  resource: Resource,
-  name: string,
-  config: Config,
-  query: { dryRun?: 'All' } = {},
-): Promise<Patched> {
-  const sendAs = async (type: Patched['type']): Promise<Patched> => {
-    const reply = await api.call<KubeObject>('PATCH', resource, name, {
-      body: config.with,
-      contentType: contentTypes[type],
-      query: { fieldManager, fieldValidation: 'Strict', ...query },
-      retry: type !== 'json' || query.dryRun !== undefined,
-    });
-    return { ...reply, type };
-  };
-  return sendAs(config.type ?? 'strategic').catch((error: unknown) => {
-    // A custom resource takes no strategic patch.
-    if (config.type === undefined && hasStatus(error, 415)) return sendAs('merge');
-    throw error;
-  });
+/** Sends a step's patch, and learns which type of patch the server takes. */
+class Patcher {
+  readonly stored: StoredObject;
+  readonly body: Json;
+  readonly #config: Config;
+  #type: keyof typeof contentTypes;
+
+  constructor(stored: StoredObject, config: Config) {
+    this.stored = stored;
+    this.body = Array.isArray(config.with) ? config.with.map(operationToSend) : config.with;
+    this.#config = config;
+    this.#type = config.type ?? 'strategic';
+  }
+
+  async send(body: Json, options: PatchOptions): Promise<Reply<KubeObject>> {
+    try {
+      return await this.stored.patch(contentTypes[this.#type], body, options);
+    } catch (error) {
+      // A custom resource takes no strategic patch.
+      if (this.#config.type !== undefined || this.#type === 'merge' || !hasStatus(error, 415)) throw error;
+      this.#type = 'merge';
+      return this.send(body, options);
+    }
+  }
+
+  dryRun(): Promise<Reply<KubeObject>> {
+    return this.send(this.body, { dryRun: 'All' });
+  }
+
+  writtenIn(reply: KubeObject): WrittenObject {
+    return writtenObject(this.#type, this.body, reply);
+  }
 }
 
 const unknownOutcome = (cause: string): KubestepError =>
@@ -81,11 +100,10 @@ const unknownOutcome = (cause: string): KubestepError =>
   );
 
 /** A JSON patch that adds to a list would add twice, so it is sent again only if it provably never arrived. */
-async function sendOnce(patch: () => Promise<Patched>, context: Context): Promise<Patched> {
-  if (context.restored) throw unknownOutcome('its runner died');
+async function sendOnce<T>(send: (options: PatchOptions) => Promise<T>, context: Context): Promise<T> {
   for (;;) {
     try {
-      return await patch();
+      return await send({ retry: false });
     } catch (error) {
       if (error instanceof ApiError && error.uncertain) throw unknownOutcome(error.message);
       if (!isTransient(error)) throw error;
@@ -99,56 +117,88 @@ async function sendOnce(patch: () => Promise<Patched>, context: Context): Promis
 function failAfterJsonPatch(error: unknown): never {
   if (!(error instanceof KubestepError)) throw error;
   const advice = 'The JSON patch was written, and is not sent again. To retry only the wait, make it a "wait" step.';
-  const details = [...error.details, advice];
-  const failure = new KubestepError(error.code, error.message, { details, exitCode: error.exitCode, cause: error });
-  throw Object.assign(failure, { completed: true });
+  throw Object.assign(withAdvice(error, advice), { completed: true });
+}
+
+async function disownPatchedFields(stored: StoredObject, known: KubeObject | undefined): Promise<void> {
+  let object = known ?? (await stored.read());
+  for (let tries = 1; ; tries++) {
+    const managers = object && withoutPatchedFields(object);
+    if (!object || !managers) return;
+    try {
+      return void (await stored.setManagers(object, managers));
+    } catch (error) {
+      if (!hasStatus(error, 404, 422) || tries === triesToDisown) throw error;
+      object = await stored.read();
+    }
+  }
 }
 
 async function runPatch(cluster: Cluster, config: Config, context: Context): Promise<void> {
-  const { name = '', ...address } = addressOf(config, context.namespace);
-  const resource = await servedResource(cluster, address.resource, context);
-  const api = stepApi(cluster, address.namespace, context);
-  const conditions = conditionsIn(config.wait);
-  const patch = (): Promise<Patched> => send(api, resource, name, config);
-  const write = async (): Promise<{ object: KubeObject; written: WrittenObject }> => {
-    const { body, type, warnings } = await (config.type === 'json' ? sendOnce(patch, context) : patch());
-    for (const warning of warnings) context.warn(warning);
-    context.log(`${resource.kind} ${name} patched`);
-    return { object: body, written: writtenObject(type, config.with as Json, body) };
-  };
-  // The digest of a weak secret could be guessed.
-  const mayStore = (written: WrittenObject): boolean =>
-    Object.keys(context.secrets).length === 0 && Buffer.byteLength(JSON.stringify(written)) <= maxStoredBytes;
-  const [result] =
-    (await writeOnce(context, [write], ([done]) =>
-      done && conditions && mayStore(done.written) ? { patched: done.written } : {},
-    )) ?? [];
+  const { name = '', namespace, resource: type } = addressOf(config, context.namespace);
+  const resource = await servedResource(cluster, type, context);
+  const stored = new StoredObject(stepApi(cluster, namespace, context), resource, name);
+  const patcher = new Patcher(stored, config);
+  const target = { resource, namespace, name };
+  const isJson = config.type === 'json';
+  const conditions = conditionsFor(config, resource, config.with);
+  if (conditions && config.wait === undefined && !context.restored)
+    await requireRightsToWait(cluster, [target], context);
 
-  await editOwnership(api, resource, name, disownPatchedFields, result?.object).catch((error: unknown) => {
+  const write = async (announce: Announce): Promise<KubeObject> => {
+    if (isJson && context.restored) throw unknownOutcome('its runner died');
+    const fence: Fence = { pass: announcer(stored, config, announce) };
+    if (isJson) fence.sendOnce = (send) => sendOnce(send, context);
+    const { body, warnings } = await fencedWrite(
+      stored,
+      { body: patcher.body, send: patcher.send.bind(patcher) },
+      fence,
+    );
+    for (const warning of warnings) context.warn(warning);
+    context.log(`${stored.title} patched`);
+    return body;
+  };
+  const toStore = ([reply]: KubeObject[]): Partial<WriteCheckpoint> => {
+    // The digest of a weak secret could be guessed.
+    if (!reply || !conditions || stored.isSecret || Object.keys(context.secrets).length > 0) return {};
+    const patched = patcher.writtenIn(reply);
+    return Buffer.byteLength(JSON.stringify(patched)) <= maxStoredBytes ? { patched } : {};
+  };
+  const [reply] = (await writeOnce(context, [write], toStore)) ?? [];
+
+  await disownPatchedFields(stored, reply).catch((error: unknown) => {
     context.signal.throwIfAborted();
     context.warn(
       `the field manager "${fieldManager}" keeps the patched fields, so Helm needs --force-conflicts to change them: ${messageOf(error)}`,
     );
   });
   if (!conditions) return;
-  const written = result?.written ?? context.restored?.patched;
-  const waiting = awaitObjects(
-    cluster,
-    [{ ...address, name }],
-    [...conditions, ...(written ? [stillWritten([written])] : [])],
-    context,
-    { readyRules: config.readyRules },
-  );
-  await (config.type === 'json' ? waiting.catch(failAfterJsonPatch) : waiting);
+  // Of a patch that can be repeated, a dry run gives the same fields as an earlier runner's write did.
+  const replay = async (): Promise<WrittenObject | undefined> =>
+    isJson ? undefined : patcher.writtenIn((await patcher.dryRun()).body);
+  const written = reply ? patcher.writtenIn(reply) : (context.restored?.patched ?? (await replay()));
+  const waiting = awaitWritten(cluster, [{ ...target, written }], conditions, config, context);
+  await (isJson ? waiting.catch(failAfterJsonPatch) : waiting);
 }
 
 export function patchKind(cluster: () => Cluster): StepKind<Config, WriteCheckpoint> {
   return {
     schema,
     ...commonMembers,
+    timeout: timeoutOfWrite,
     // A type that only the run will know may be `json`.
     idempotent: (config) => isMap(config) && [undefined, 'strategic', 'merge'].includes(config.type as string),
     run: (config, context) => runPatch(cluster(), config, context),
+
+    live(config) {
+      const { resource: type, name } = addressOf(config, '');
+      const builtin = builtinResource(type);
+      const hasPods = builtin
+        ? isWorkload(builtin) || builtin.kind === 'CronJob'
+        : podTemplateOf(config.with) !== undefined;
+      if (!hasPods || !mayWriteTemplate(config.with)) return undefined;
+      return liveName(builtin?.kind ?? type, isKnown(name) ? name : '…');
+    },
 
     check(config, context) {
       const { resource: type, name = '', namespace } = addressOf(config, context.namespace);
@@ -160,17 +210,18 @@ export function patchKind(cluster: () => Cluster): StepKind<Config, WriteCheckpo
           name,
         )?.manifest;
         if (context.purpose !== 'plan' || comesLater || !isKnown(`${namespace}/${name}`)) return [];
-        const api = checkingApi(cluster(), namespace, context);
-        return dryRun(context, `the patch of ${config.resource}`, () =>
-          send(api, resource, name, config, { dryRun: 'All' }),
+        const patcher = new Patcher(
+          new StoredObject(checkingApi(cluster(), namespace, context), resource, name),
+          config,
         );
+        return dryRun(context, `the patch of ${config.resource}`, () => patcher.dryRun());
       });
     },
 
     async permissions(config, context) {
       const address = addressOf(config, context.namespace);
       const target = { ...address, resource: await resourceForPermissions(cluster, address.resource, context) };
-      const conditions = conditionsIn(config.wait);
+      const conditions = conditionsFor(config, target.resource, config.with);
       return [
         permissionTo(['patch'], target, context),
         ...(conditions ? permissionsToWait(conditions, target, context) : []),

@@ -74,7 +74,7 @@ export interface ObjectTarget {
 export function permissionTo(
   verbs: string[],
   { resource, namespace, name }: ObjectTarget,
-  context: CheckContext,
+  context: Pick<CheckContext, 'run'>,
 ): Permission {
   // A permission with no namespace is for the run's, which need not be the step's.
   const elsewhere = namespace === context.run.namespace ? {} : { namespace };
@@ -90,15 +90,16 @@ export function permissionTo(
 export function permissionsToWait(
   conditions: readonly string[],
   target: ObjectTarget,
-  context: CheckContext,
+  context: Pick<CheckContext, 'run'>,
 ): Permission[] {
   const words = conditions.every(isKnown) ? conditions : [];
-  return rightsForWait(target.resource, words).map(({ group, resource: plural, verbs }) => {
+  return rightsForWait(target.resource, words).map(({ group, resource: plural, verbs, optional }) => {
     const isOwn = group === target.resource.group && plural === target.resource.plural;
-    return permissionTo(
+    const permission = permissionTo(
       verbs,
       { ...target, resource: { ...target.resource, group, plural }, name: isOwn ? target.name : undefined },
       context,
     );
+    return optional ? { ...permission, optional } : permission;
   });
 }

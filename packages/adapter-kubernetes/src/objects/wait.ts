@@ -1,6 +1,6 @@
 import { type Json, parseDuration } from '@kubestep/base';
 import { durationText } from '@kubestep/job-spec';
-import { type Cluster, compileCel } from '@kubestep/watch';
+import { builtinResource, type Cluster, compileCel, type KubeObject } from '@kubestep/watch';
 import type { StepKind } from '@kubestep/workflow';
 import { z } from 'zod';
 import { expectObject } from '../findings.ts';
@@ -16,8 +16,30 @@ import {
   resourceKey,
   selectorKey,
 } from './keys.ts';
+import { lastAppliedAnnotation } from './managed-fields.ts';
 import { permissionsToWait, resourceForPermissions } from './permissions.ts';
 import { checkIfServed, retryWhileKindUnknown } from './served-kind.ts';
+
+/** Outputs are stored in the run's record, which more people can read than a Secret. */
+function refuseSecretContent(
+  { resource, outputs = {} }: { resource: string; outputs?: Record<string, string> | undefined },
+  context: z.RefinementCtx,
+): void {
+  if (builtinResource(String(resource).split('/')[0] ?? '')?.kind !== 'Secret') return;
+  for (const [name, source] of Object.entries(outputs)) {
+    if (!/\bself\b(?!\s*\.\??(metadata|type|immutable)\b)/.test(source)) continue;
+    const message =
+      'would store what a Secret holds in the run\'s record. It may read only "self.metadata" and "self.type". Give the Secret to a Job with "envFrom" or "secretKeyRef".';
+    context.addIssue({ code: 'custom', path: ['outputs', name], message });
+  }
+}
+
+/** `kubectl apply` copies a Secret's content into an annotation. */
+function fitForOutputs(object: KubeObject): object {
+  if (object.apiVersion !== 'v1' || object.kind !== 'Secret') return object;
+  const { [lastAppliedAnnotation]: _, ...annotations } = object.metadata.annotations ?? {};
+  return { ...object, data: {}, metadata: { ...object.metadata, annotations } };
+}
 
 const schema = z
   .strictObject({
@@ -37,6 +59,7 @@ const schema = z
       .describe('Outputs by name, each as CEL over `self`.'),
   })
   .superRefine(requireNameOrSelector)
+  .superRefine(refuseSecretContent)
   .describe('Waits until objects meet a condition.');
 
 /** The body of a `wait` step. */
@@ -61,7 +84,7 @@ export function waitKind(cluster: () => Cluster): StepKind<z.output<typeof schem
       const objects = await retryWhileKindUnknown(context, () =>
         awaitObjects(cluster(), [address], config.for, context, options),
       );
-      const byName = objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+      const byName = objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)).map(fitForOutputs);
       const outputs = Object.entries(config.outputs ?? {}).map(([name, source]) => {
         const read = compileCel(source);
         return [name, (address.name === undefined ? byName.map(read) : read(byName[0] ?? {})) as Json];

@@ -35,7 +35,7 @@ export function writtenObject(type: WriteType, body: Json, reply: KubeObject): W
 }
 
 /** The path of each value in `body`. What others add beside those, such as a label or a sidecar, is no revert. */
-export function leafPaths(body: Json, path: FieldPath, type: WriteType): FieldPath[] {
+function leafPaths(body: Json, path: FieldPath, type: WriteType): FieldPath[] {
   // In a manifest, an empty value is left for a controller to fill in, as a webhook's `caBundle` is.
   if (type === 'apply' && (body === null || body === '' || (Array.isArray(body) && body.length === 0))) return [];
   if (isMap(body)) {

@@ -43,12 +43,14 @@ export interface StepKind<Config = unknown, Checkpoint = unknown> {
   /** Any Standard Schema. Its errors get the YAML position, and its output is the config. */
   schema?: StandardSchema<Config>;
   syntax?: Syntax;
-  /** Milliseconds per attempt when the workflow gives none. 24 hours unless given. */
-  timeout?: number;
+  /** Milliseconds per attempt when the workflow gives none. 24 hours unless given. A function is as for `idempotent`. */
+  timeout?: number | ((config: Json) => number | undefined);
   /** How many milliseconds past its deadline the step may take to report the timeout in its own words. */
   grace?: number;
   /** Looks for mistakes that the schema cannot see, as in a file that the config names. An error stops the loading. */
   validate?(config: Config, context: Pick<CheckContext, 'documents' | 'unknown'>): Finding[];
+  /** What the step may name as `live` in a checkpoint, so that `validate` can say which undos that holds back. */
+  live?(config: Config, context: Pick<CheckContext, 'documents' | 'unknown'>): string | undefined;
   /** Looks for trouble before the first step starts. It must change nothing. */
   check?(config: Config, context: CheckContext): Promise<Finding[]> | Finding[];
   permissions?(config: Config, context: CheckContext): Promise<Permission[]> | Permission[];

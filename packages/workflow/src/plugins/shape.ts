@@ -31,7 +31,7 @@ function kindFaults(name: string, kind: unknown): string[] {
   const { schema, syntax = {} } = kind;
   if (!isObject(syntax)) return ['whose "syntax" is not an object'];
   const faults = [
-    ...notFunctions(kind, ['check', 'permissions', 'attach', 'stop', 'release']),
+    ...notFunctions(kind, ['check', 'live', 'permissions', 'attach', 'stop', 'release']),
     ...notFunctions(syntax, ['text', 'literal', 'file', 'compose', 'escape', 'merge', 'role', 'readsUnnamedFiles']).map(
       (member) => `syntax.${member}`,
     ),
@@ -42,6 +42,7 @@ function kindFaults(name: string, kind: unknown): string[] {
   }
   for (const member of ['timeout', 'grace']) {
     const value = kind[member] ?? 1;
+    if (member === 'timeout' && typeof value === 'function') continue;
     if (typeof value !== 'number' || !Number.isFinite(value) || value < (member === 'grace' ? 0 : 1)) {
       faults.push(`whose "${member}" is not a number of milliseconds`);
     }

@@ -5,7 +5,7 @@ import type { Layer } from '../config/locate.ts';
 import type { ConfigSource } from '../config/merge.ts';
 import { synonymOf } from '../config/synonyms.ts';
 import { compileTemplates, expressionsOf } from '../config/templates.ts';
-import type { ConfigPath, StepKind } from '../contract/plugin.ts';
+import type { ConfigPath } from '../contract/plugin.ts';
 import type { AllowedReferences } from '../expression/allowed-references.ts';
 import type { PartialScope } from '../expression/inputs.ts';
 import { readsOf, referencesOf, variesInRun } from '../expression/reads.ts';
@@ -66,6 +66,7 @@ export async function readBody(
   };
   const references = referencesOf(expressionsOf(source.templates));
   const varies = references.some((reference) => reference.root !== 'steps' && variesInRun(reference, loading.inputs));
+  let live: string | undefined;
   for (const scope of varies ? context.scopes : context.scopes.slice(0, 1)) {
     const built = await early(scope);
     const known = problems.size;
@@ -73,23 +74,26 @@ export async function readBody(
     for (const use of built.files) await loading.files.read(use, problems);
     if (built.problems.length > 0) break;
     if (problems.size === known && context.fallback === 'none') validateBuilt(source, built, loading);
+    live ??= askKind(() => source.kind.live?.(built.config, { documents: files.documents, unknown: built.unknown }));
   }
 
-  const config = (): Json => rawConfig(source, loading);
   const gate = source.kind === gateKind.kind;
-  const usual = gate ? Number.POSITIVE_INFINITY : (defaults.timeout ?? source.kind.timeout ?? day);
+  const byKind = <T>(member: T | ((config: Json) => T)): T | undefined =>
+    member instanceof Function ? askKind(() => member(rawConfig(source, loading))) : member;
+  const usual = gate ? Number.POSITIVE_INFINITY : (defaults.timeout ?? byKind(source.kind.timeout) ?? day);
   return {
     ...access,
     kind: name,
     gate,
     timeout: timing.timeout ?? usual,
     retry,
-    idempotent: holds(source.kind.idempotent, config),
+    idempotent: byKind(source.kind.idempotent) === true,
+    live,
     fresh: source.kind.fresh === true,
     reads: readsOf(references, loading.inputs),
     fingerprint: fingerprinter(source, loading.inputs, files),
     digest: digestOfBody(source),
-    commit: holds(source.kind.syntax?.readsUnnamedFiles, config) ? await files.commit() : undefined,
+    commit: byKind(source.kind.syntax?.readsUnnamedFiles) === true ? await files.commit() : undefined,
     async resolve(scope) {
       const built = await buildConfig(source, loading, scope, 'none');
       if (built.problems.length > 0) throw stepFailure('failed', built.problems);
@@ -117,12 +121,12 @@ function validateBuilt(source: ConfigSource, { config, unknown, raw }: BuiltConf
   }
 }
 
-function holds(trait: StepKind['idempotent'], config: () => Json): boolean {
+function askKind<T>(question: () => T): T | undefined {
   try {
-    return (typeof trait === 'function' ? trait(config()) : trait) === true;
+    return question();
   } catch {
     // The config has not passed the schema, which reports what is wrong with it.
-    return false;
+    return undefined;
   }
 }
 

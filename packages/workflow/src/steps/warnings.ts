@@ -57,6 +57,12 @@ export function warningsOf(
         }
       }
     }
+    if (step.type === 'action' && step.body.live && !step.undo && !step.cleanup && !step.irreversible) {
+      const cause = `step "${path}" has changed the pod template of ${step.body.live}, whose new pods may depend on it. Give that step an "undo", or "irreversible: true" if this is meant.`;
+      for (const { step: undoing, path: name } of undosUnder()) {
+        warnings.push(undoing.undo?.describe(`the undo of step "${name}" does not run once ${cause}`) ?? '');
+      }
+    }
     const exposed = mayFailLater || (step.items !== undefined && !step.independent);
     if (step.type === 'group') {
       const isFinal = step.independent || closesWindow;
