@@ -1,28 +1,16 @@
-// What apply, patch and delete do when a step says nothing more than what to write.
+// What apply and patch do when a step says nothing more than what to write.
 
 import { describe, expect, test } from 'vitest';
-import { kubernetes } from '../../packages/adapter-kubernetes/src/index.ts';
-import { connect, request } from '../../packages/watch/src/index.ts';
 import { eventually, kubectl, sandbox, testCluster } from '../support/cluster.ts';
-import { startRelay } from '../support/relay.ts';
+import { step } from '../support/object-step.ts';
 import { userWith } from '../support/rights.ts';
-import { stepContext } from '../support/step-context.ts';
 import { configMap, definition, deployment } from '../support/watch-objects.ts';
 import { resultOf, witnessed } from '../support/witness.ts';
 
-const admin = connect({ kubeconfig: testCluster.kubeconfig });
-
-/** Calls a step kind with no engine. */
-function step(box, kind, config, { kubeconfig, ...overrides } = {}) {
-  const { namespace } = box;
-  const { context } = stepContext('.', { namespace, run: { namespace }, ...overrides });
-  return kubernetes(kubeconfig ? connect({ kubeconfig }) : admin).steps[kind].run(config, context);
-}
 const inTemplate = (container) => ({ spec: { template: { spec: { containers: [{ name: 'main', ...container }] } } } });
 const release = (value) => inTemplate({ env: [{ name: 'RELEASE', value }] });
 const idle = (more) => deployment('app', { replicas: 0, ...more });
 const secret = (stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db' }, stringData });
-const isWrite = ({ method, query }) => method !== 'GET' && method !== 'POST' && !query.dryRun;
 
 describe.skipIf(!testCluster.own).concurrent('a write to a workload', () => {
   test('fails while its new pods cannot start, also when it is made again, unless it says not to wait', async (context) => {
@@ -218,91 +206,6 @@ describe.skipIf(!testCluster.own).concurrent('apply after kubectl', () => {
     await step(box, 'apply', { manifest: secret({ a: '1', b: '1' }) });
     await step(box, 'apply', { manifest: secret({ a: '2' }) });
     expect((await box.get('secret/db')).data).toEqual({ a: btoa('2') });
-  });
-});
-
-describe.skipIf(!testCluster.own).concurrent('a write that arrives late', () => {
-  const versionIn = (version) => ({ ...idle(), metadata: { name: 'app', labels: { version } } });
-  const writes = [
-    ['patch', { resource: 'deploy/app', with: { metadata: { labels: { version: 'late' } } } }],
-    [
-      'patch',
-      { resource: 'deploy/app', type: 'json', with: [{ op: 'add', path: '/metadata/labels/version', value: 'late' }] },
-    ],
-    ['apply', { manifest: versionIn('late'), force: true, wait: false }],
-    ['delete', { resource: 'deploy/app', wait: false }],
-  ];
-  const versionOf = async (box) => (await box.get('deployments')).items[0]?.metadata.labels.version;
-  let churned = 0;
-  const churn = ({ namespace }) =>
-    request(admin, {
-      method: 'PATCH',
-      path: `/apis/apps/v1/namespaces/${namespace}/deployments/app/status`,
-      contentType: 'application/merge-patch+json',
-      body: { status: { conditions: [{ type: 'Churn', status: 'True', reason: `N${++churned}` }] } },
-    });
-
-  /** Holds the step's `nth` write back while a successor takes the lock and acts. The status changes before the others. */
-  async function overtaken(context, box, [kind, config], successor, nth = 1) {
-    const relay = await startRelay(context);
-    let sent = 0;
-    relay.before(async (one) => void (isWrite(one) && (await (++sent === nth ? successor() : churn(box)))));
-    const checkpoint = async () => {
-      if (sent >= nth) throw new Error('the lock was lost');
-    };
-    await expect(step(box, kind, config, { kubeconfig: relay.kubeconfig, checkpoint })).rejects.toThrow(
-      'the lock was lost',
-    );
-  }
-
-  test.for(writes.flatMap((write) => [1, 3].map((nth) => [write[0], nth, write])))(
-    "%s does not land on a successor's, as try %i (%#)",
-    async ([, nth, write], context) => {
-      const box = await sandbox(context);
-      await box.create(versionIn('first'));
-      await overtaken(
-        context,
-        box,
-        write,
-        () => box.kubectl(['label', 'deploy/app', 'version=later', '--overwrite']),
-        nth,
-      );
-      expect(await versionOf(box)).toBe('later');
-    },
-  );
-
-  test('apply neither replaces what a successor has created, nor brings back what it has deleted', async (context) => {
-    const box = await sandbox(context);
-    await overtaken(context, box, writes[2], () => box.create(versionIn('later')));
-    expect(await versionOf(box)).toBe('later');
-    await overtaken(context, box, writes[2], () => box.kubectl(['delete', 'deploy/app']));
-    expect(await versionOf(box)).toBeUndefined();
-  });
-
-  test.for(writes)(
-    '%s gets through, though the status changes before every try (%#)',
-    async ([kind, config], context) => {
-      const box = await sandbox(context);
-      await box.create(versionIn('first'));
-      const relay = await startRelay(context);
-      relay.before(async (one) => void (isWrite(one) && (await churn(box))));
-      await step(box, kind, config, { kubeconfig: relay.kubeconfig });
-      expect(await versionOf(box)).toBe(kind === 'delete' ? undefined : 'late');
-      if (kind !== 'apply') return;
-      await step(box, 'apply', { manifest: { ...idle(), metadata: { name: 'app', labels: { next: '1' } } } });
-      expect((await box.get('deploy/app')).metadata.labels).toEqual({ next: '1' });
-    },
-  );
-
-  test('the fence needs no right but that to write', async (context) => {
-    const box = await sandbox(context);
-    const env = await userWith(context, box, [
-      { apiGroups: [''], resources: ['configmaps'], verbs: ['create', 'patch'] },
-    ]);
-    const limited = { kubeconfig: env.KUBECONFIG };
-    await step(box, 'apply', { manifest: configMap('a', { x: '1' }) }, limited);
-    await step(box, 'patch', { resource: 'cm/a', with: { data: { y: '2' } } }, limited);
-    expect((await box.get('cm/a')).data).toEqual({ x: '1', y: '2' });
   });
 });
 

@@ -7,7 +7,7 @@ import { isMap, type JsonMap } from '@kubestep/job-spec';
 import { ApiError, isConflict, type KubeObject, type Reply } from '@kubestep/watch';
 import { hasStatus, jsonPatch } from '../api.ts';
 import { hasSameContent, patchBetween } from './json-patch.ts';
-import { conflictingManagers, managedFieldsOf } from './managed-fields.ts';
+import { conflictingManagers, fenceManager, managedFieldsOf } from './managed-fields.ts';
 import type { PatchOptions, StoredObject } from './stored-object.ts';
 import { changesTemplate, mayWriteTemplate, podTemplateOf } from './workloads.ts';
 
@@ -72,6 +72,23 @@ async function sendAsDifference(
   return { body, warnings } as Reply<KubeObject>;
 }
 
+/** A write that changes nothing leaves the version as it was, which an earlier runner's late write would still meet. */
+async function advanceVersion(object: StoredObject, stored: KubeObject): Promise<void> {
+  const mark = { [`f:kubestep/after-${stored.metadata.resourceVersion}`]: {} };
+  const entry = {
+    manager: fenceManager,
+    operation: 'Update',
+    apiVersion: stored.apiVersion,
+    fieldsType: 'FieldsV1',
+    fieldsV1: { 'f:metadata': { 'f:annotations': mark } },
+  } as const;
+  const others = managedFieldsOf(stored).filter(({ manager }) => manager !== fenceManager);
+  await object.setManagers(stored, [...others, entry]).catch((error: unknown) => {
+    // Another write has come first, and given it a new version.
+    if (!hasStatus(error, 404, 422)) throw error;
+  });
+}
+
 export interface Fence {
   /** Stores the checkpoint. It is called again for each further try. */
   pass(intent: Intent): Promise<void>;
@@ -95,10 +112,14 @@ export async function fencedWrite(object: StoredObject, write: Write, fence: Fen
       }
       const base = before;
       await fence.pass({ before: base, changesTemplate: await willChangeTemplate(base, write) });
-      if (isByVersion || !base) return await request((options) => write.send(onVersionOf(base, write), options));
-      return await sendAsDifference(object, base, write, (patch) =>
-        request((options) => object.patch(jsonPatch, patch, options)),
-      );
+      const reply = await (isByVersion || !base
+        ? request((options) => write.send(onVersionOf(base, write), options))
+        : sendAsDifference(object, base, write, (patch) =>
+            request((options) => object.patch(jsonPatch, patch, options)),
+          ));
+      if (reply.body.metadata.resourceVersion === base?.metadata.resourceVersion)
+        await advanceVersion(object, reply.body);
+      return reply;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       error.uncertain ||= uncertain;

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Json } from '@kubestep/base';
 import { isMap, type JsonMap } from '@kubestep/job-spec';
 import type { KubeObject } from '@kubestep/watch';
+import { fenceManager, managedFieldsOf } from './managed-fields.ts';
 
 const writtenMetadata = ['uid', 'generation', 'labels', 'annotations', 'finalizers', 'ownerReferences'];
 
@@ -14,8 +15,12 @@ export function contentOf(object: KubeObject): JsonMap & { metadata: JsonMap } {
   return { ...(rest as JsonMap), metadata: Object.fromEntries(kept) };
 }
 
+const fenceOf = (object: KubeObject): unknown =>
+  managedFieldsOf(object).find(({ manager }) => manager === fenceManager)?.fieldsV1;
+
+/** True if nobody has written to the object between two reads, its status aside. */
 export const hasSameContent = (a: KubeObject | undefined, b: KubeObject | undefined): boolean =>
-  isDeepStrictEqual(a && contentOf(a), b && contentOf(b));
+  isDeepStrictEqual(a && [contentOf(a), fenceOf(a)], b && [contentOf(b), fenceOf(b)]);
 
 const pointerTo = (parent: string, key: string): string =>
   `${parent}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;

@@ -5,6 +5,8 @@ import { ApiError, type KubeObject } from '@kubestep/watch';
 import type { FieldPath, PathPart } from './field-paths.ts';
 
 export const fieldManager = 'kubestep';
+/** Owns no real field. Its entry is changed to give an object a new version, where a write has changed nothing. */
+export const fenceManager = 'kubestep-fence';
 /** The manager of what a plain `kubectl apply` wrote. */
 export const clientSideApply = 'kubectl-client-side-apply';
 export const kubectlCreate = 'kubectl-create';
@@ -64,7 +66,7 @@ function matches(key: string, part: PathPart): boolean {
 /** The other manager that last wrote to the object, leaving its status aside. */
 export function lastOtherManager(object: KubeObject): string | undefined {
   const others = managedFieldsOf(object).filter(
-    ({ manager, subresource }) => manager !== fieldManager && subresource !== 'status',
+    ({ manager, subresource }) => manager !== fieldManager && manager !== fenceManager && subresource !== 'status',
   );
   return others.toSorted((a, b) => (a.time ?? '').localeCompare(b.time ?? '')).at(-1)?.manager;
 }
