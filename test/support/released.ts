@@ -4,14 +4,20 @@ import { noExtraCertificates, root, start } from './process.ts';
 
 export const releasedFixtures = `${root}test/fixtures/release-0.1.0`;
 
-/** The folder of the package kubestep 0.1.0. It lies in the checkout, where its library finds rxjs. */
-export function releasedPackage() {
-  const path = `${root}.tools/kubestep-0.1.0`;
+/** The folder of the package of a release. It lies in the checkout, where its library finds rxjs. */
+export function releasedPackage(version = '0.1.0') {
+  const path = `${root}.tools/kubestep-${version}`;
   if (existsSync(path)) return path;
   // Test files run side by side, so the folder gets its name only once it is whole.
   mkdirSync(`${root}.tools`, { recursive: true });
   const partial = mkdtempSync(`${path}-`);
-  execFileSync('tar', ['-xzf', `${releasedFixtures}/kubestep-0.1.0.tgz`, '-C', partial, '--strip-components=1']);
+  execFileSync('tar', [
+    '-xzf',
+    `${root}test/fixtures/release-${version}/kubestep-${version}.tgz`,
+    '-C',
+    partial,
+    '--strip-components=1',
+  ]);
   try {
     renameSync(partial, path);
   } catch (error) {
@@ -21,9 +27,9 @@ export function releasedPackage() {
   return path;
 }
 
-/** As `startKubestep` and `kubestep`, with the command of 0.1.0. In a sandbox, pass `{ released: true }` instead. */
-export const startReleased = (args, options = {}) =>
-  start(process.execPath, [`${releasedPackage()}/dist/cli/kubestep.js`, ...args], {
+/** As `startKubestep` and `kubestep`, with the command of a release. In a sandbox, pass `{ released: true }` instead. */
+export const startReleased = (args, { version, ...options } = {}) =>
+  start(process.execPath, [`${releasedPackage(version)}/dist/cli/kubestep.js`, ...args], {
     ...options,
     env: { ...noExtraCertificates, ...options.env },
   });

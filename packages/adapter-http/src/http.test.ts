@@ -47,7 +47,8 @@ test('a status that is not expected fails with the start of the body', async (co
   await expect(send({ url: `${url}/health?key=1` })).rejects.toMatchObject({
     code: 'failed',
     message: `GET ${url} answered 503, not 2xx`,
-    details: ['Its body begins:', '  down', '  for repairs'],
+    details: [],
+    log: ['down', 'for repairs'],
     outputs: { status: 503, body: 'down\nfor repairs' },
   });
   expect(await send({ url, expect: [200, '5xx'] })).toMatchObject({ status: 503 });
@@ -130,6 +131,7 @@ test('a URL that holds a secret is not shown', async (context) => {
   await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toMatchObject({
     message: 'GET to a URL that holds a secret answered 404, not 2xx',
     details: [],
+    log: [],
   });
 });
 

@@ -135,12 +135,9 @@ async function judge(
     const text = String(outputs?.body ?? '');
     const shown = isSecret ? '' : withoutEcho(text, [first, request]);
     if (shown !== text) context.outputsUnknown?.('the body may repeat a secret of the request, so it was not kept');
-    const body = firstLines(shown);
     const hint = redirects.has(status) ? [`The redirect was not followed: ${whyNotFollowed(request)}`] : [];
-    const error = new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, {
-      details: [...hint, ...body],
-    });
-    throw Object.assign(error, { outputs: shown === text ? outputs : undefined });
+    const error = new KubestepError('failed', `${summary}, not ${wanted.join(' or ')}`, { details: hint });
+    throw Object.assign(error, { log: firstLines(shown), outputs: shown === text ? outputs : undefined });
   }
   if (content instanceof Error && isSafe(request)) {
     throw new KubestepError('failed', `${summary}, but its body was cut off: ${content.message}`);
@@ -159,10 +156,9 @@ function whyNotFollowed(request: HttpRequest): string {
 
 /** Whole lines only, since a secret that was cut in two would not be masked. */
 function firstLines(body: string): string[] {
-  const lines = body
+  return body
     .split(/\r?\n/)
     .filter((line) => line.trim() !== '')
-    .slice(0, 10);
-  const shown = lines.map((line) => `  ${line.length > 2000 ? `(a line of ${line.length} characters)` : line}`);
-  return shown.length > 0 ? ['Its body begins:', ...shown] : [];
+    .slice(0, 10)
+    .map((line) => (line.length > 2000 ? `(a line of ${line.length} characters)` : line));
 }

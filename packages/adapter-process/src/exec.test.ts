@@ -41,8 +41,7 @@ test('a failure gives its exit code and last lines, and the script stops there',
   const { result } = begin(context, { script: 'seq 100; (exit 3); echo never' });
   const error = await result.catch((thrown) => thrown);
   expect(error).toMatchObject({ code: 'failed', exitCode: 3, message: 'the script exited with code 3' });
-  expect(error.details).toHaveLength(21);
-  expect(error.details.at(-1)).toBe('  100');
+  expect(error).toMatchObject({ details: [], log: Array.from({ length: 20 }, (_, at) => String(81 + at)) });
 });
 
 test.for([

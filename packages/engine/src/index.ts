@@ -15,8 +15,8 @@ export { recordsOf, type StoredRunOptions, sessionOf, type Target } from './api/
 export { type TestCall, type TestRunner, type TestRunOptions, testRunnerWith } from './api/test-runner.ts';
 export { namespaceOfEachItem, neededPermissions } from './execution/preflight.ts';
 export { traceStrayErrors } from './execution/stray-errors.ts';
-export { adviceLine, type CommandFormat, commandLine } from './model/advice.ts';
-export { parsePath, pathMatches } from './model/paths.ts';
+export { parsePath, pathMatches } from './ledger/paths.ts';
+export { adviceLine, type CommandFormat, commandLine } from './schedule/command-line.ts';
 export { type LockRecord, lockSeconds } from './storage/lock.ts';
 export { inParallel } from './storage/records.ts';
 export { requestsName } from './storage/requests.ts';

@@ -12,7 +12,7 @@ export { loadWorkflow, parseWorkflow, prepareWorkflow } from './load/load.ts';
 export { parseManifest } from './manifests/parse.ts';
 export type { ParamSources } from './params/assign.ts';
 export type * from './prepared.ts';
-export { holdsSecret, maskStored, Secrets } from './secrets.ts';
+export { maskStored, Secrets, withoutChecks } from './secrets.ts';
 export { type FunctionContext, functionKind } from './steps/function-body.ts';
 export { hasGates } from './steps/gate.ts';
 export { ownReads, readsOfSteps } from './steps/step-reads.ts';

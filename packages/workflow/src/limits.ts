@@ -29,6 +29,8 @@ export const limits = {
   itemsBytes: 512 * KiB,
   /** One step or item. */
   outputsBytes: 512 * KiB,
+  /** The outputs, errors and items of one run, over all its tries. */
+  runBytes: 64 * MiB,
   /** All that one workflow ships. */
   shippedFiles: 10_000,
   shippedBytes: 64 * MiB,

@@ -122,8 +122,6 @@ export class Secrets {
   }
 }
 
-export const holdsSecret = (stored: Json): boolean => JSON.stringify(maskStored(stored)) !== JSON.stringify(stored);
-
 /** A copy of stored outputs that is fit to show. */
 export function maskStored<T extends Json>(value: T): T {
   return mapTexts(value, (text) => text.replace(marker, mask).replace(wasNumber + mask, mask));

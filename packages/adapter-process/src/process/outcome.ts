@@ -23,11 +23,10 @@ export function failureOf(
   lastLines: readonly string[],
   causes: readonly string[],
 ): KubestepError {
-  const details =
-    lastLines.length > 0 ? ['Its last lines:', ...lastLines.map((line) => `  ${line}`)] : ['It printed nothing.'];
+  const details = [...(lastLines.length > 0 ? [] : ['It printed nothing.']), ...causes];
   const exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   const how = signal ? `was killed by ${signal}` : `exited with code ${exitCode}${meanings[exitCode] ?? ''}`;
-  return new KubestepError('failed', `${subject} ${how}`, { details: [...details, ...causes], exitCode });
+  return Object.assign(new KubestepError('failed', `${subject} ${how}`, { details, exitCode }), { log: lastLines });
 }
 
 export async function readOutputs(path: string, limit: OutputLimit): Promise<Outputs> {

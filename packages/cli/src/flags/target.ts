@@ -14,6 +14,7 @@ export type PlaceFlags = ClusterFlags & WorkflowFlags;
 export interface RequestFlags {
   runId?: string;
   retryFailed?: boolean;
+  newRun?: boolean;
   abandon?: boolean;
   rerun?: string[];
   keep?: string[];
@@ -29,6 +30,7 @@ export function addRequestFlags(command: Command): Command {
   return command
     .option('--run-id <id>', 'name the run: follow it if it is under way, and report it if it has ended')
     .option('--retry-failed', 'reopen the last run if it failed')
+    .option('--new-run', 'start again after a failed run, though that repeats its work')
     .option('--rerun <step>', 'run this step again although it has a result (repeatable)', collect)
     .option('--keep <step>', 'keep the result of this step although it is in doubt (repeatable)', collect)
     .option('--reuse-params', 'take the params of the last run, or of the one that --run-id names')

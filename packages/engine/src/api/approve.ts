@@ -1,10 +1,13 @@
 import { didYouMean, KubestepError } from '@kubestep/base';
 import type { Answer, Workflow } from '@kubestep/workflow';
 import { newToken } from '../execution/ask.ts';
-import { now, refusalError, type Session } from '../execution/session.ts';
-import { partsOf, pathMatches, pathOf } from '../model/paths.ts';
-import type { Instance, RunState, StepState } from '../model/state.ts';
-import { stepsIn } from '../model/tree.ts';
+import { refusalError, type Session } from '../execution/session.ts';
+import { pathMatches, pathOf } from '../ledger/paths.ts';
+import { partsAt, spotOf } from '../plan/frame.ts';
+import { isoTime } from '../schedule/questions.ts';
+import type { Asker, Item, RunState, Step } from '../schedule/state.ts';
+import { summarizeStep } from '../schedule/summary.ts';
+import { endOf, questionAt, stepsIn } from '../schedule/tree.ts';
 import { type StoredAnswer, storeAnswer } from '../storage/requests.ts';
 import { callerOf, openRuns, type Receipt, receiptOf } from './open-runs.ts';
 import { type StoredRunOptions, sessionOf, targetOf } from './target.ts';
@@ -56,14 +59,18 @@ export async function approveRun(
   return answerQuestions(sessionOf(target), target.name, options);
 }
 
-function isNamed(typed: string, asker: Instance | StepState): boolean {
-  if (asker.type === 'instance')
-    return pathMatches(typed, partsOf(asker)) && typed.split('/').length >= partsOf(asker).length;
+function isNamed(typed: string, asker: Item | Step): boolean {
+  if (asker.type !== 'step') {
+    const parts = partsAt(spotOf(asker));
+    return pathMatches(typed, parts) && typed.split('/').length >= parts.length;
+  }
   const { owner } = asker.block;
-  return (
-    pathMatches(typed, [...(owner ? partsOf(owner) : []), { id: asker.outline.id }]) && typed.endsWith(asker.outline.id)
-  );
+  const { id } = asker.outline;
+  return pathMatches(typed, [...(owner ? partsAt(spotOf(owner)) : []), { id }]) && typed.endsWith(id);
 }
+
+const lastAnswer = (asker: Item | Step): Answer | undefined =>
+  asker.type === 'step' ? summarizeStep(asker, []).answers?.at(-1) : endOf(asker)?.answer;
 
 const said = ({ by, rejected }: Answer): string => `${rejected ? 'rejected' : 'approved'} by ${by}`;
 
@@ -76,9 +83,9 @@ export async function answerQuestions(
   if (undo && !reject) throw new KubestepError('invalid', '--undo needs --reject');
   if (note.length > longestNote) throw new KubestepError('invalid', `a note has at most ${longestNote} characters`);
   const [runs, by] = await Promise.all([openRuns(session, workflow, runId), callerOf(session)]);
-  const isMeant = (asker: Instance | StepState): boolean =>
+  const isMeant = (asker: Asker): boolean =>
     (step === undefined || isNamed(step, asker)) &&
-    (askedAt === undefined || asker.question?.askedAt === Date.parse(askedAt));
+    (askedAt === undefined || questionAt(asker)?.askedAt === Date.parse(askedAt));
   const [run, other] = runs.filter(({ tally }) => [...tally.askers].some(isMeant));
   if (!run) throw noQuestion(runs, workflow, step);
   if (other)
@@ -89,8 +96,8 @@ export async function answerQuestions(
   const askers = [...run.tally.askers].filter(isMeant);
   if (step === undefined && askers.length > 1) {
     const advice = askers.slice(0, 10).map((asker) => ({
-      text: `For "${asker.question?.text}"`,
-      command: { verb: 'approve' as const, workflow, step: pathOf(asker), ...(reject && { reject }) },
+      text: `For "${questionAt(asker)?.text}"`,
+      command: { verb: 'approve' as const, workflow, step: pathOf(asker.account), ...(reject && { reject }) },
     }));
     throw refusalError(session, {
       code: 'invalid',
@@ -98,17 +105,17 @@ export async function answerQuestions(
       advice,
     });
   }
-  const answer: Answer = { by, at: now(), note, ...(reject && { rejected: true }) };
+  const answer: Answer = { by, at: isoTime(session.records.now()), note, ...(reject && { rejected: true }) };
   const given: StoredAnswer = { token: newToken(), answer, undo: undo || undefined };
   const questions: AnswerReceipt['questions'] = [];
   const refusals: string[] = [];
   for (const asker of askers) {
-    const { id = '', text = '', expiresAt = Number.POSITIVE_INFINITY } = asker.question ?? {};
-    const counted = Date.now() < expiresAt ? await storeAnswer(session.records, run, id, given) : undefined;
-    if (counted?.token === given.token) questions.push({ path: pathOf(asker), text });
+    const { id = '', text = '', expiresAt = Number.POSITIVE_INFINITY } = questionAt(asker) ?? {};
+    const counted = session.records.now() < expiresAt ? await storeAnswer(session.records, run, id, given) : undefined;
+    if (counted?.token === given.token) questions.push({ path: pathOf(asker.account), text });
     else
       refusals.push(
-        `"${pathOf(asker)}" ${counted?.answer ? `was ${said(counted.answer)} first` : 'has run out of time'}`,
+        `"${pathOf(asker.account)}" ${counted?.answer ? `was ${said(counted.answer)} first` : 'has run out of time'}`,
       );
   }
   if (questions.length === 0)
@@ -117,11 +124,12 @@ export async function answerQuestions(
 }
 
 function noQuestion(runs: readonly RunState[], workflow: string, step: string | undefined): KubestepError {
-  const open = runs.flatMap(({ tally }) => [...tally.askers].map(pathOf));
-  const askers = runs.flatMap(({ root }) => stepsIn(root)).flatMap((one) => [one, ...one.instances]);
-  const last = askers.findLast((asker) => asker.answers && (step === undefined || isNamed(step, asker)));
-  const answer = last?.answers?.at(-1);
-  const why = last && answer ? `: "${pathOf(last)}" was ${said(answer)} first.` : '. An answer cannot be given ahead.';
+  const open = runs.flatMap(({ tally }) => [...tally.askers].map(({ account }) => pathOf(account)));
+  const askers = runs.flatMap(({ root }) => stepsIn(root)).flatMap((one) => [one, ...one.items]);
+  const last = askers.findLast((asker) => lastAnswer(asker) && (step === undefined || isNamed(step, asker)));
+  const answer = last && lastAnswer(last);
+  const why =
+    last && answer ? `: "${pathOf(last.account)}" was ${said(answer)} first.` : '. An answer cannot be given ahead.';
   return new KubestepError(
     'failed',
     `"${workflow}" has no open question${step === undefined ? '' : ` at "${step}"`}${why}${

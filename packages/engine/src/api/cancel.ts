@@ -1,11 +1,11 @@
 import type { Workflow } from '@kubestep/workflow';
-import { needsPlugin } from '../admission/obstacles.ts';
 import { drive } from '../execution/driver.ts';
 import { defaultLockTimeout, HeldLock, lockWaiter } from '../execution/held-lock.ts';
 import { refusalError, type Session } from '../execution/session.ts';
-import { isMainTask } from '../model/outcome.ts';
-import type { RunState } from '../model/state.ts';
-import { findTasks, kindOf, runningTasks } from '../model/tree.ts';
+import { needsPlugin } from '../plan/obstacles.ts';
+import { isMainTask } from '../schedule/outcome.ts';
+import type { RunState } from '../schedule/state.ts';
+import { kindOf, runningTasks, statusOf, tasksOf } from '../schedule/tree.ts';
 import { type HistoryEntry, readHistory } from '../storage/history.ts';
 import { whoAmI } from '../storage/holder.ts';
 import type { LockObservation } from '../storage/lock.ts';
@@ -66,11 +66,11 @@ export async function cancelOpenRuns(
 
 /** From the moment this is stored, the run can start no step. */
 export async function requestCancel(records: Records, run: RunState): Promise<void> {
-  const { cancelledBy } = await editRequests(records, run, (requests) => ({
+  await editRequests(records, run, (requests) => ({
     ...requests,
     cancelledBy: requests.cancelledBy ?? whoAmI(),
   }));
-  await fenceRunner(records, run, cancelledBy);
+  await fenceRunner(records, run);
 }
 
 /** Only the holder of the lock touches a run's work. So a live runner does the stopping, and otherwise we do. */
@@ -85,7 +85,7 @@ async function stop(session: Session, workflow: string, { id, lock }: HistoryEnt
     for (const event of await reader.refresh()) session.emit(event);
     const state = reader.loaded?.state;
     hasRunner = observation.holder.workflow === workflow && observation.holder.run === id;
-    if (!state || state.result) return false;
+    if (!state || state.try.result) return false;
     const atRest = hasRunner ? !isStopping(state) : runningTasks(state).length === 0;
     return !(observation.alive && atRest) && wait(observation);
   };
@@ -103,8 +103,8 @@ async function stop(session: Session, workflow: string, { id, lock }: HistoryEnt
   };
   const state = (await HeldLock.hold(session, lock, request, stopHere, keepWaiting)) ?? reader.loaded?.state;
   if (!state) return [];
-  if (findTasks(state.root, ({ status }, phase) => phase === 'do' && status === 'lost').length > 0)
+  if (tasksOf(state).some((node) => node.type === 'action' && statusOf(node) === 'lost'))
     return [{ id, state: 'lost' }];
-  if (state.result) return [{ id, state: 'ended' }];
+  if (state.try.result) return [{ id, state: 'ended' }];
   return [{ id, state: hasRunner ? 'wrapping-up' : 'owing' }];
 }

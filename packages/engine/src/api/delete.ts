@@ -3,13 +3,13 @@ import { KubestepError } from '@kubestep/base';
 import type { Backend, ListedRecord } from '@kubestep/workflow';
 import { dropped } from '../execution/predecessors.ts';
 import type { Session } from '../execution/session.ts';
-import { failedCleanups } from '../model/debts.ts';
-import type { OnceRecord } from '../model/once.ts';
-import { namesOf } from '../model/paths.ts';
-import type { RunState } from '../model/state.ts';
-import { actionsIn } from '../model/tree.ts';
+import { failedCleanups } from '../ledger/debts.ts';
+import type { OnceRecord } from '../ledger/once.ts';
+import { namesOf } from '../ledger/paths.ts';
+import type { RunState } from '../schedule/state.ts';
 import type { HistoryEntry } from '../storage/history.ts';
 import { isRunLock, type LockRecord, lockName } from '../storage/lock.ts';
+import { OnceArchive } from '../storage/once-archive.ts';
 import { inParallel } from '../storage/records.ts';
 import { readRunState } from '../storage/run-reader.ts';
 import { type Head, headName, partsOf } from '../storage/run-record.ts';
@@ -41,7 +41,7 @@ export async function deleteWorkflow(
       (run) => run !== undefined,
     );
     const stepNamespaces = [
-      ...new Set(runs.flatMap((run) => actionsIn(run.root).flatMap(({ namespace }) => namespace ?? []))),
+      ...new Set(runs.flatMap((run) => [...run.ledger.works.values()].flatMap(({ start }) => start.namespace ?? []))),
     ];
     const finding = (target.plugins as Backend[]).map(
       (plugin) => plugin.leftovers?.({ ...target, workflow: name, stepNamespaces }, signal) ?? [],
@@ -50,9 +50,9 @@ export async function deleteWorkflow(
     const jobs = found.flat();
     if (own.length + jobs.length === 0)
       throw new KubestepError('invalid', `"${name}" has no records in ${records.store.namespace}`);
-    const onceRecords = own.filter(
-      (stored) => stored.kind === 'once' && !records.tryParse<OnceRecord>(stored)?.summary,
-    ).length;
+    const objects = own.filter((stored) => stored.kind === 'once' && !records.tryParse<OnceRecord>(stored)?.summary);
+    const archived = (await unlessDamaged(new OnceArchive(records, signal).all(name))) ?? [];
+    const onceRecords = objects.length + archived.filter(({ summary }) => !summary).length;
     const places = (things: readonly { place: string }[]): string[] => things.map(({ place }) => place);
     if (
       !(await confirm({
@@ -68,7 +68,7 @@ export async function deleteWorkflow(
     return async (held) => {
       await inParallel(jobs, (job) => job.remove(signal));
       // The history goes last, so that a `delete` that was killed can be given again.
-      for (const kinds of [['once', 'segment', 'requests'], ['run'], ['history']]) {
+      for (const kinds of [['once', 'archive', 'segment', 'requests'], ['run'], ['history']]) {
         await inParallel(
           own.filter(({ kind }) => kinds.includes(kind)),
           (stored) => records.call(stored.remove),
@@ -82,9 +82,9 @@ export async function deleteWorkflow(
 }
 
 function debtsOf(run: RunState): string[] {
-  const failed = failedCleanups(run);
+  const failed = failedCleanups(run.ledger);
   return [
-    ...(run.result ? [] : dropped(run)),
+    ...(run.try.result ? [] : dropped(run)),
     ...(failed.length > 0 ? [`given up: ${namesOf(failed)} in run ${run.id}`] : []),
   ];
 }

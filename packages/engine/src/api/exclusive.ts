@@ -2,16 +2,16 @@
 import { KubestepError } from '@kubestep/base';
 import { HeldLock } from '../execution/held-lock.ts';
 import { refusalError, type Session } from '../execution/session.ts';
-import { storedRunCommand } from '../model/advice.ts';
-import { runningTasks } from '../model/tree.ts';
+import { storedRunCommand } from '../schedule/advice.ts';
+import { runningTasks } from '../schedule/tree.ts';
 import { type HistoryEntry, readHistory } from '../storage/history.ts';
 import { isRunLock, type LockObservation, lockName } from '../storage/lock.ts';
 import { readRunState } from '../storage/run-reader.ts';
 
-/** A damaged record must not keep itself from being removed. */
+/** A record that cannot be read, whatever the reason, must not keep itself from being removed. */
 export function unlessDamaged<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown) => {
-    if (error instanceof KubestepError && error.code === 'invalid') return undefined;
+    if (!(error instanceof KubestepError) || error.code === 'invalid') return undefined;
     throw error;
   });
 }
@@ -24,7 +24,7 @@ async function refuseOpenRuns(session: Session, workflow: string): Promise<Histo
   for (const { id } of history.filter(({ result }) => !result)) {
     const run = await unlessDamaged(readRunState(session.records, workflow, id));
     // A cancelled run whose work has stopped only waits for its file, which may be gone for good.
-    if (!run || run.result || (run.root.halt?.reason === 'cancel' && runningTasks(run).length === 0)) continue;
+    if (!run || run.try.result || (run.root.halt?.reason === 'cancel' && runningTasks(run).length === 0)) continue;
     throw refusalError(session, {
       code: 'locked',
       message: `run ${id} of "${workflow}" is under way, so nothing was removed`,

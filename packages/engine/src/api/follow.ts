@@ -1,11 +1,11 @@
 import { after, formatDuration, KubestepError, onAbort } from '@kubestep/base';
 import type { RecordName, RunEvent, Workflow } from '@kubestep/workflow';
 import { defer, merge, mergeMap, Observable } from 'rxjs';
-import { laterSuccess } from '../admission/choice.ts';
 import { recall } from '../execution/report.ts';
 import { notify, now, type Session } from '../execution/session.ts';
-import { openingEvents } from '../model/events.ts';
-import { resultOf } from '../model/summary.ts';
+import { laterSuccess } from '../plan/choice.ts';
+import { openingEvents } from '../schedule/events.ts';
+import { resultOf } from '../schedule/summary.ts';
 import { type HistoryEntry, historyName, readHistory } from '../storage/history.ts';
 import { onceNames } from '../storage/once-records.ts';
 import { RunReader } from '../storage/run-reader.ts';
@@ -48,19 +48,19 @@ export function followRun(target: Target, { runId, timeout }: Omit<WatchRunOptio
       const known = reader.loaded !== undefined;
       for (const event of await reader.refresh(signal)) emit(event);
       const state = reader.loaded?.state;
-      for (const event of state && !known ? openingEvents(state, state.result ? 'ended' : 'followed', now()) : [])
+      for (const event of state && !known ? openingEvents(state, state.try.result ? 'ended' : 'followed', now()) : [])
         emit(event);
-      if (state && !state.result) return undefined;
+      if (state && !state.try.result) return undefined;
       const history = await readHistory(records, target.name, signal);
       const warning = laterSuccess(history, id);
       if (warning) notify(session, warning, true);
-      if (state?.result)
+      if (state?.try.result)
         emit({
           type: 'run-finished',
           time: now(),
-          result: resultOf(state, state.result, storedAdvice(state, history)),
+          result: resultOf(state, state.try.result, storedAdvice(state, history)),
         });
-      if (state) return state.result;
+      if (state) return state.try.result;
       const entry = history.find((run) => run.id === id);
       if (entry?.result) recall(session, target.name, entry);
       else if (known) throw new KubestepError('lost', `the record of ${what} was deleted while it was under way`);

@@ -1,20 +1,23 @@
 // Reads, lists and removes `once` records.
 import { didYouMean, KubestepError } from '@kubestep/base';
-import { laterKey } from '../admission/admit.ts';
 import type { Session } from '../execution/session.ts';
+import { itemText } from '../ledger/ledger.ts';
 import {
+  idsAtPath,
   type OnceId,
   type OnceRecord,
   type OnceStatus,
+  onceIdAt,
   onceIdentity,
-  onceIdOf,
   partsOfOnce,
-  pathOfOnce,
-} from '../model/once.ts';
-import { itemText, parsePath, pathMatches } from '../model/paths.ts';
-import { actionsIn, taskRef, workOf } from '../model/tree.ts';
-import { readHistory } from '../storage/history.ts';
+  reportedStatus,
+} from '../ledger/once.ts';
+import { formatPath, parsePath, pathMatches } from '../ledger/paths.ts';
+import { laterKey } from '../plan/plan.ts';
+import { readHistory, readWholeHistory } from '../storage/history.ts';
+import { OnceArchive } from '../storage/once-archive.ts';
 import { findOnce } from '../storage/once-records.ts';
+import { idOfWork, onceWorks } from '../storage/once-writer.ts';
 import { inParallel } from '../storage/records.ts';
 import { RunReader } from '../storage/run-reader.ts';
 import { whileNoRunIsOpen } from './exclusive.ts';
@@ -37,16 +40,8 @@ export interface OnceReport extends Pick<OnceRecord, 'item' | 'run'> {
 
 export function onceIdFor(workflow: string, { step, key, item, stepNamespace }: OnceQuery): OnceId {
   const parts = parsePath(step) ?? [{ id: step }];
-  const within = parts.slice(0, -1).map((part) => part.item ?? null);
-  const path = parts.map(({ id }) => id).join('/');
-  return {
-    workflow,
-    step: path,
-    key,
-    item: item ?? parts.at(-1)?.item,
-    within: within.some((text) => text !== null) ? within : undefined,
-    namespace: stepNamespace,
-  };
+  const last = parts.at(-1) ?? { id: step };
+  return onceIdAt(workflow, parts.with(-1, { ...last, item: item ?? last.item }), key, stepNamespace);
 }
 
 export async function readOnce(
@@ -55,16 +50,17 @@ export async function readOnce(
   query: OnceQuery,
 ): Promise<OnceReport | undefined> {
   const id = onceIdFor(workflow, query);
-  const { record } = await findOnce(records, id, signal);
+  const [{ record } = { record: undefined }] = await findOnce(records, [id], signal);
   if (!record) return undefined;
-  const { status, run } = record.summarized ?? record;
+  const { status, run } = record.summarized ?? { status: reportedStatus(record), run: record.run };
   const isWhole = id.item === undefined && id.within === undefined;
   // A caller such as an init container may have the right to read only this one record.
   const history = status === 'succeeded' && isWhole ? await readHistory(records, workflow, signal).catch(() => []) : [];
   return { status, run, item: record.item, warning: laterKey(history, id.step, id.key, run) };
 }
 
-export interface ListedOnce extends Pick<OnceRecord, 'step' | 'key' | 'item' | 'namespace' | 'status' | 'run' | 'at'> {
+export interface ListedOnce extends Pick<OnceRecord, 'step' | 'key' | 'item' | 'namespace' | 'run' | 'at'> {
+  status: OnceStatus;
   path: string;
   /** Under `repeat`: the last round that has ended. */
   round?: number | undefined;
@@ -72,26 +68,46 @@ export interface ListedOnce extends Pick<OnceRecord, 'step' | 'key' | 'item' | '
 
 interface Found {
   record: OnceRecord;
-  remove(): Promise<void>;
+  /** Undefined for one in the archive. */
+  remove?(): Promise<void>;
 }
 
+/** An object hides what the archive has for the same id. */
 async function findAll({ records, signal }: Session, workflow: string): Promise<{ found: Found[]; damaged: string[] }> {
   const listed = await records.list({ kind: 'once', group: workflow }, signal);
   const damaged: string[] = [];
-  const found = listed.flatMap((stored): Found[] => {
+  const objects = listed.flatMap((stored): Found[] => {
     const record = records.tryParse<OnceRecord>(stored);
     if (!record) damaged.push(stored.place);
     return record?.workflow === workflow ? [{ record, remove: () => records.call(stored.remove) }] : [];
   });
-  return { found, damaged };
+  const hidden = new Set(objects.map(({ record }) => onceIdentity(record)));
+  const archived = (await new OnceArchive(records, signal).all(workflow)).filter(
+    (record) => !hidden.has(onceIdentity(record)),
+  );
+  return { found: [...objects, ...archived.map((record) => ({ record }))], damaged };
 }
 
 function rowsOf(found: readonly Found[]): ListedOnce[] {
   const rows = found.flatMap(({ record }): ListedOnce[] => {
-    const { step, key, item, namespace, status, run, at, cursor, summary } = record;
+    const { step, key, item, namespace, run, at, summary } = record;
+    const cursor = 'cursor' in record ? record.cursor : undefined;
+    const round = cursor && cursor.round + Number(typeof cursor.next === 'object');
     return summary
       ? []
-      : [{ path: pathOfOnce(record), step, key, item, namespace, status, run, at, round: cursor?.round }];
+      : [
+          {
+            path: formatPath(partsOfOnce(record)),
+            step,
+            key,
+            item,
+            namespace,
+            status: reportedStatus(record),
+            run,
+            at,
+            round,
+          },
+        ];
   });
   return rows.sort(
     (a, b) => a.path.localeCompare(b.path, 'en', { numeric: true }) || (a.at ?? a.run).localeCompare(b.at ?? b.run),
@@ -113,7 +129,6 @@ export async function listOnce(
     return finishedAt === undefined ? undefined : new Date(finishedAt).toISOString();
   };
   const rows = rowsOf(found.filter(({ record }) => step === undefined || pathMatches(step, partsOfOnce(record))));
-  // A record of format 1 has no time of its own.
   return { records: rows.map((row) => ({ ...row, at: row.at ?? endOf(row.run) })), damaged };
 }
 
@@ -134,7 +149,16 @@ export async function forgetOnce(
     (item === undefined || partsOfOnce(record).some((part) => part.item === item));
   return whileNoRunIsOpen(session, workflow, async () => {
     const { found } = await findAll(session, workflow);
-    const chosen = found.filter(isNamed);
+    // A step would find its records again under the path that it has moved from.
+    const { onceSteps = {} } = await readWholeHistory(session.records, workflow);
+    const moved = found.filter(isNamed).flatMap(({ record }) => {
+      const from = onceSteps[record.step]?.movedFrom;
+      return from === undefined ? [] : idsAtPath(record, from).map(onceIdentity);
+    });
+    const originals = new Set(moved);
+    const chosen = found.filter(
+      (one) => isNamed(one) || (!one.record.summary && originals.has(onceIdentity(one.record))),
+    );
     if (chosen.length === 0) {
       const which = `${key === undefined ? '' : ` with the key "${key}"`}${item === undefined ? '' : ` for item ${itemText(item)}`}`;
       const others = found.map(({ record }) => record.step).filter((other) => other !== step);
@@ -146,23 +170,28 @@ export async function forgetOnce(
     if (!(await confirm(rowsOf(chosen)))) return undefined;
     return async (held) => {
       const identities = new Set(chosen.map(({ record }) => onceIdentity(record)));
-      // A retry goes by the run's own record, and would write the `once` record again.
+      // A retry goes by the run's own ledger, and would write the `once` record again.
       for (const id of new Set(chosen.map(({ record }) => record.run))) {
         const journal = await held?.claim(new RunReader(session.records, workflow, id));
-        for (const instance of journal ? actionsIn(journal.state.root) : []) {
-          const isChosen =
-            instance.once !== undefined &&
-            identities.has(onceIdentity(onceIdOf(instance, instance.once, instance.namespace)));
-          if (isChosen) journal?.record({ type: 'forgotten', ref: taskRef(workOf(instance)) });
-        }
-        if (journal) await held?.publish(journal);
+        if (!journal) continue;
+        const works = onceWorks(journal.state).filter((work) =>
+          identities.has(onceIdentity(idOfWork(journal.state, work))),
+        );
+        journal.record({ type: 'forgotten', works: works.map((work) => work.id) });
+        await held?.publish(journal);
       }
       // The record that sums up the step's items is no longer true either.
       const sums = found.filter(
         ({ record }) =>
           record.summary && chosen.some((one) => one.record.step === record.step && one.record.key === record.key),
       );
-      await inParallel([...sums, ...chosen], ({ remove }) => remove());
+      const gone = [...sums, ...chosen];
+      await new OnceArchive(session.records).edit(
+        workflow,
+        gone.map(({ record }) => record),
+        'remove',
+      );
+      await inParallel(gone, async ({ remove }) => remove?.());
     };
   });
 }

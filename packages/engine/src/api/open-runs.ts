@@ -2,8 +2,8 @@
 import { KubestepError } from '@kubestep/base';
 import type { Command } from '@kubestep/workflow';
 import type { Session } from '../execution/session.ts';
-import { storedRunCommand } from '../model/advice.ts';
-import type { RunState } from '../model/state.ts';
+import { storedRunCommand } from '../schedule/advice.ts';
+import type { RunState } from '../schedule/state.ts';
 import { readHistory } from '../storage/history.ts';
 import { userAndHost } from '../storage/holder.ts';
 import { inParallel } from '../storage/records.ts';
@@ -21,7 +21,7 @@ export interface Receipt {
 export async function openRuns({ records }: Session, workflow: string, runId: string | undefined): Promise<RunState[]> {
   const entries = (await readHistory(records, workflow)).filter(({ id, result }) => !result && (runId ?? id) === id);
   const runs = (await inParallel(entries, ({ id }) => readRunState(records, workflow, id))).filter(
-    (run) => run && !run.result,
+    (run) => run && !run.try.result,
   );
   if (runs.length > 0) return runs as RunState[];
   throw new KubestepError(

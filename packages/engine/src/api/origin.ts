@@ -1,4 +1,4 @@
-import type { Origin } from '../model/definition.ts';
+import type { Origin } from '../ledger/outline.ts';
 import { userAndHost } from '../storage/holder.ts';
 
 /** Who starts a run here, and the page of the CI job, from the variables that CI systems document. */

@@ -1,4 +1,3 @@
-import { KubestepError } from '@kubestep/base';
 import type { Workflow } from '@kubestep/workflow';
 import type { Session } from '../execution/session.ts';
 import { inParallel } from '../storage/records.ts';
@@ -45,8 +44,6 @@ export async function setPaused(
   isPaused: boolean,
 ): Promise<Receipt[]> {
   const [runs, by] = await Promise.all([openRuns(session, workflow, runId), callerOf(session)]);
-  const old = isPaused && runs.find(({ env }) => env === undefined);
-  if (old) throw new KubestepError('failed', `run ${old.id} was started by kubestep 0.1, which cannot pause`);
   return inParallel(runs, async (run) => {
     await editRequests(session.records, run, (requests) => ({
       ...requests,

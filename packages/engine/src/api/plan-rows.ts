@@ -1,8 +1,8 @@
-// The fates of thousands of items, as one row for each step of the file.
+// The verdicts on thousands of items, as one row for each step of the file.
 import { groupBy } from '@kubestep/base';
-import { allSteps, type InstanceAssessment, type StepAssessment } from '../admission/assessment-result.ts';
-import type { Fate } from '../admission/keep-or-rerun.ts';
-import { outlinePathOf, pathOf } from '../model/paths.ts';
+import { outlinePathOf, pathOf } from '../ledger/paths.ts';
+import { allSteps, type ItemPlan, type StepPlan } from '../plan/step-plan.ts';
+import { describe } from '../plan/wording.ts';
 
 export interface PlannedStep {
   /** The path without items. */
@@ -10,75 +10,79 @@ export interface PlannedStep {
   kind: string;
   action: 'run' | 'maybe' | 'skip' | 'attach' | 'done' | 'doubt' | 'blocked';
   detail: string;
-  /** For a step that runs for items: the fate of each. */
+  /** For a step that runs for items: what happens to each. */
   items?: { path: string; action: PlannedStep['action']; reason: string }[];
 }
 
 /** A row takes the first of these that one of its items has. */
-const weightiestFirst: Fate['action'][] = ['blocked', 'doubt', 'attach', 'run', 'maybe', 'skip', 'keep'];
+const weightiestFirst: PlannedStep['action'][] = ['blocked', 'doubt', 'attach', 'run', 'maybe', 'skip', 'done'];
 const mostNamed = 3;
 
-const actionOf = (action: Fate['action']): PlannedStep['action'] => (action === 'keep' ? 'done' : action);
-
-export function plannedSteps(top: readonly StepAssessment[]): PlannedStep[] {
-  const byPath = groupBy(allSteps(top), ({ step }) => outlinePathOf(step));
-  return [...byPath].map(([path, all]) => rowOf(path, all));
+function actionOf({ verdict, index, inner, runs }: ItemPlan): PlannedStep['action'] {
+  if (verdict.action === 'keep' || verdict.action === 'ended') return 'done';
+  if (verdict.action === 'moved') return 'doubt';
+  if (verdict.action === 'blocked' && verdict.record?.status === 'running') return 'maybe';
+  if (
+    inner &&
+    !runs &&
+    inner.every(({ outline, items }) => outline.finally || items.every((item) => actionOf(item) === 'skip'))
+  )
+    return 'skip';
+  return verdict.action === 'run' && index === undefined ? 'maybe' : verdict.action;
 }
 
-function rowOf(step: string, all: readonly StepAssessment[]): PlannedStep {
-  const {
-    prepared,
-    step: { outline },
-  } = all[0] as StepAssessment;
+const reasonOf = ({ verdict }: ItemPlan): string => describe(verdict);
+
+export function plannedSteps(top: readonly StepPlan[]): PlannedStep[] {
+  return [...groupBy(allSteps(top), ({ account }) => outlinePathOf(account))].map(([path, all]) => rowOf(path, all));
+}
+
+function rowOf(step: string, all: readonly [StepPlan, ...StepPlan[]]): PlannedStep {
+  const [{ prepared, outline }] = all;
   const row = { step, kind: outline.kinds.do };
-  const entries = all.flatMap((one) => one.entries);
+  const items = all.flatMap((one) => one.items);
   if (all.every(({ wanted }) => wanted === false)) return { ...row, action: 'skip', detail: 'its "if" is false' };
-  const fate = weightiestFirst.find((action) => entries.some((entry) => entry.fate.action === action));
-  if (!fate) return { ...row, action: 'done', detail: 'its list is empty' };
-  const chosen = entries.filter((entry) => entry.fate.action === fate);
-  const isUncertain = fate === 'run' && all.some(({ wanted }) => wanted === undefined);
-  const hasItems = entries.some(({ instance }) => pathOf(instance) !== step);
-  const isListKnown = entries.every(({ isKnown }) => isKnown);
-  const runs = fate === 'run' || fate === 'maybe';
+  const byAction = groupBy(items, actionOf);
+  const weightiest = weightiestFirst.find((action) => byAction.has(action));
+  if (!weightiest) return { ...row, action: 'done', detail: outline.forEach ? 'its list is empty' : '' };
+  const chosen = byAction.get(weightiest) ?? [];
+  const isUncertain = weightiest === 'run' && all.every(({ wanted, runs }) => wanted === undefined || !runs);
+  const hasItems = items.some(({ account }) => pathOf(account) !== step);
+  const known = items.filter(({ index }) => index !== undefined);
+  const meant = chosen.filter(({ index }) => index !== undefined);
+  const runs = weightiest === 'run' || weightiest === 'maybe';
+  const waves = prepared.waves?.map((wave) =>
+    wave === 'approve' ? wave : 'count' in wave ? wave.count : `${wave.percent}%`,
+  );
   const details = [
-    ...(hasItems ? [isListKnown ? countOf(chosen, entries.length) : ofUnknownList(chosen, entries)] : []),
-    ...[...new Set(chosen.map((entry) => entry.fate.reason))].slice(0, mostNamed),
-    ...(isUncertain ? ['depends on its "if"'] : []),
-    ...(runs && prepared.type === 'action'
-      ? (['undo', 'cleanup'] as const).filter((body) => prepared[body]).map((body) => `has ${body}`)
-      : []),
-    ...(runs && prepared.waves
-      ? [
-          `in waves of ${prepared.waves.map((wave) => (wave === 'approve' ? wave : 'count' in wave ? wave.count : `${wave.percent}%`)).join(', ')}`,
-        ]
-      : []),
+    hasItems && (known.length === items.length ? countOf(chosen, items.length) : ofUnknownList(meant, known.length)),
+    ...[...new Set(chosen.map(reasonOf))].slice(0, mostNamed),
+    isUncertain && 'depends on its "if"',
+    ...(['undo', 'cleanup'] as const).map((body) => runs && outline.kinds[body] && `has ${body}`),
+    runs && waves && `in waves of ${waves.join(', ')}`,
   ];
-  const items = entries
-    .filter(({ isKnown }) => isKnown)
-    .map(({ instance, fate: own }) => ({ path: pathOf(instance), action: actionOf(own.action), reason: own.reason }));
   // A list that is not known yet does not make the step itself uncertain.
-  const action = isUncertain
-    ? 'maybe'
-    : fate === 'maybe' && chosen.every(({ isKnown }) => !isKnown) && all.every(({ wanted }) => wanted)
-      ? 'run'
-      : actionOf(fate);
-  return { ...row, action, detail: details.filter(Boolean).join('; '), ...(hasItems && { items }) };
+  const isOnlyListOpen = weightiest === 'maybe' && known.length === 0 && all.every(({ wanted }) => wanted);
+  return {
+    ...row,
+    action: isUncertain ? 'maybe' : isOnlyListOpen ? 'run' : weightiest,
+    detail: details.filter(Boolean).join('; '),
+    ...(hasItems && {
+      items: known.map((item) => ({ path: pathOf(item.account), action: actionOf(item), reason: reasonOf(item) })),
+    }),
+  };
 }
 
-function countOf(chosen: readonly InstanceAssessment[], total: number, noun = 'item'): string {
+function countOf(chosen: readonly ItemPlan[], total: number, noun = 'item'): string {
   if (chosen.length === total) return `${total} ${noun}${total === 1 ? '' : 's'}`;
   const names =
     chosen.length > 0 && chosen.length <= mostNamed
-      ? `: ${chosen.map(({ instance }) => pathOf(instance)).join(', ')}`
+      ? `: ${chosen.map(({ account }) => pathOf(account)).join(', ')}`
       : '';
   return `${chosen.length} of ${total} ${noun}s${names}`;
 }
 
-function ofUnknownList(chosen: readonly InstanceAssessment[], entries: readonly InstanceAssessment[]): string {
-  const [earlier, meant] = [entries, chosen].map((list) => list.filter(({ isKnown }) => isKnown)) as [
-    InstanceAssessment[],
-    InstanceAssessment[],
-  ];
-  if (earlier.length === 0) return 'for each item of a list that the run will make';
-  return `the run makes its list anew: for any new item, and ${countOf(meant, earlier.length, 'earlier item')}`;
-}
+const ofUnknownList = (meant: readonly ItemPlan[], earlier: number): string =>
+  earlier === 0
+    ? 'for each item of a list that the run will make'
+    : `the run makes its list anew: for any new item, and ${countOf(meant, earlier, 'earlier item')}`;

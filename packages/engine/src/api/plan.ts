@@ -1,24 +1,25 @@
-// What `run` would do now, from the same admission that `run` acts on. It only reads.
+// What `run` would do now, from the same plan that `run` acts on. It only reads.
 import { type ErrorCode, KubestepError } from '@kubestep/base';
 import type { Backend, PreparedWorkflow } from '@kubestep/workflow';
-import { type Admission, settlesFirst } from '../admission/admit.ts';
-import type { RunRequest } from '../admission/input.ts';
-import { AdmissionReader } from '../execution/admission-reader.ts';
+import { Planner } from '../execution/planner.ts';
 import { dropped } from '../execution/predecessors.ts';
 import { checkSteps, neededPermissions, type PlacedFinding } from '../execution/preflight.ts';
 import { openRecords, refusalError } from '../execution/session.ts';
-import type { CommandFormat } from '../model/advice.ts';
-import { namesOf } from '../model/paths.ts';
-import { settleInMemory } from '../model/settling.ts';
-import type { RunState } from '../model/state.ts';
-import { runningTasks } from '../model/tree.ts';
+import { namesOf } from '../ledger/paths.ts';
+import type { RunRequest } from '../plan/input.ts';
+import { dutyOf } from '../plan/obstacles.ts';
+import { type CommandPlan, settlesFirst } from '../plan/plan.ts';
+import type { CommandFormat } from '../schedule/command-line.ts';
+import { settleInMemory } from '../schedule/settling.ts';
+import type { RunState } from '../schedule/state.ts';
+import { runningTasks } from '../schedule/tree.ts';
 import { isKnownDead } from '../storage/holder.ts';
 import { type LockRecord, lockName } from '../storage/lock.ts';
 import { OnceRecords } from '../storage/once-records.ts';
-import { movedOnceSteps } from './moved-once.ts';
 import { type PlannedStep, plannedSteps } from './plan-rows.ts';
 import { checkOptions } from './run-workflow.ts';
 import { defaultFormat } from './target.ts';
+import { recordsOfUsedFiles } from './used-once.ts';
 
 export interface Plan {
   namespace: string;
@@ -48,40 +49,40 @@ export async function planRun(workflow: PreparedWorkflow, options: PlanOptions):
   const lock = name === undefined ? undefined : (await records.read<LockRecord>(lockName(name)))?.data;
   const holder = lock?.holder && !isKnownDead(lock.holder) ? lock.holder : undefined;
   const mayBeAlive = (run: RunState): boolean =>
-    run.lock !== name || (holder?.run === run.id && holder.workflow === run.name);
-  const reader = new AdmissionReader({ records, signal }, workflow, options);
-  const input = await reader.read(name === undefined ? undefined : { name, unsettled: lock?.unsettled ?? [] });
+    run.try.lock !== name || (holder?.run === run.id && holder.workflow === run.name);
+  const planner = new Planner({ records, signal }, workflow, options);
+  const input = await planner.read(name === undefined ? undefined : { name, unsettled: lock?.unsettled ?? [] });
   const once = new OnceRecords(records);
-  let admission = await reader.admit({ ...input, mayBeAlive }, once);
+  let command = await planner.plan({ ...input, mayBeAlive }, once);
   if (
-    settlesFirst(admission, input) &&
-    admission.unsettled.every((run) => !mayBeAlive(run) && runningTasks(run).length === 0)
+    settlesFirst(command, input) &&
+    command.unsettled.every((run) => !mayBeAlive(run) && runningTasks(run).length === 0)
   ) {
-    for (const run of admission.unsettled) settleInMemory(run, input.now);
-    admission = await reader.admit({ ...input, isSettled: true }, once);
+    for (const run of command.unsettled) settleInMemory(run, records.now());
+    command = await planner.plan({ ...input, isSettled: true }, once);
   }
-  const { choice } = admission;
+  const { choice } = command;
   const plan: Plan = {
     namespace,
-    notes: [headline(admission), ...admission.notes.map(sentence)],
-    warnings: admission.warnings,
-    steps: plannedSteps(admission.steps),
+    notes: [headline(command), ...command.notes.map(sentence)],
+    warnings: command.warnings,
+    steps: plannedSteps(command.steps),
     findings: [],
-    refusals: admission.refusals.map((refusal) => refusalError({ formatCommand }, refusal)),
+    refusals: command.refusals.map((refusal) => refusalError({ formatCommand }, refusal)),
   };
   if (choice.type === 'refuse') return plan;
   if (choice.type === 'recall' || choice.type === 'report') {
-    const { result } = 'entry' in choice ? choice.entry : choice.run;
+    const { result } = 'entry' in choice ? choice.entry : choice.run.try;
     return { ...plan, reported: result?.status === 'succeeded' ? undefined : (result?.error?.code ?? 'failed') };
   }
   if (holder) plan.notes.push(`First it would wait for the lock, held by ${holder.who} since ${holder.since}.`);
-  for (const run of admission.unsettled.filter((one) => !mayBeAlive(one) && runningTasks(one).length > 0)) {
+  for (const run of command.unsettled.filter((one) => !mayBeAlive(one) && runningTasks(one).length > 0)) {
     plan.notes.push(
-      `Run ${run.id} lost its runner. It would first wait for ${namesOf(runningTasks(run))}, whose outcome may change this plan.`,
+      `Run ${run.id} lost its runner. It would first wait for ${namesOf(runningTasks(run).map(dutyOf))}, whose outcome may change this plan.`,
     );
   }
   if (plan.refusals.length === 0)
-    plan.warnings.push(...admission.superseded.filter((run) => !run.result && !mayBeAlive(run)).flatMap(dropped));
+    plan.warnings.push(...command.superseded.filter((run) => !run.try.result && !mayBeAlive(run)).flatMap(dropped));
 
   const passOver = new Set(
     plan.steps.filter(({ action }) => action === 'skip' || action === 'done').map(({ step }) => step),
@@ -94,7 +95,7 @@ export async function planRun(workflow: PreparedWorkflow, options: PlanOptions):
     signal,
     passOver,
   };
-  plan.warnings.push(...(await movedOnceSteps(records, workflow, admission.steps)));
+  plan.warnings.push(...(await recordsOfUsedFiles(once, command.steps)));
   plan.findings = await checkSteps(workflow, inspection);
   const needed = await neededPermissions(workflow, inspection);
   for (const plugin of workflow.plugins as Backend[]) {
@@ -106,7 +107,7 @@ export async function planRun(workflow: PreparedWorkflow, options: PlanOptions):
 
 const sentence = (note: string): string => `${note.charAt(0).toUpperCase()}${note.slice(1)}.`;
 
-function headline({ choice, id }: Admission): string {
+function headline({ choice, id }: CommandPlan): string {
   switch (choice.type) {
     case 'new':
       return 'A new run would start.';
@@ -117,6 +118,6 @@ function headline({ choice, id }: Admission): string {
     case 'refuse':
       return 'Nothing would run.';
     default:
-      return `Run ${id} has ended (${('entry' in choice ? choice.entry : choice.run).result?.status}). Its result would be reported, and nothing would run.`;
+      return `Run ${id} has ended (${('entry' in choice ? choice.entry : choice.run.try).result?.status}). Its result would be reported, and nothing would run.`;
   }
 }

@@ -1,18 +1,21 @@
 // Records a person's word on how a step really ended.
 import { didYouMean, KubestepError, type Outputs } from '@kubestep/base';
-import type { Advice } from '@kubestep/workflow';
+import { type Advice, formatBytes, limits } from '@kubestep/workflow';
 import { HeldLock } from '../execution/held-lock.ts';
 import { refusalError, type Session } from '../execution/session.ts';
-import { storedRunCommand } from '../model/advice.ts';
-import { unresolved } from '../model/debts.ts';
-import { pathOfOnce } from '../model/once.ts';
-import { itemText, nameOf, outlinePathOf, partsOf, pathMatches, pathOf, subjectOf } from '../model/paths.ts';
-import { resolutionOf } from '../model/resolution.ts';
-import type { RunState, TaskNode } from '../model/state.ts';
-import { findTasks, wentWrong } from '../model/tree.ts';
-import { underminedIn } from '../model/undo.ts';
+import { findDuties, unresolved } from '../ledger/debts.ts';
+import { wentWrong } from '../ledger/entries.ts';
+import { hasActed, isInPlace, isLast, itemText, sizeOf, type Work, worksIn } from '../ledger/ledger.ts';
+import { isUnclaimed, type OnceRecord, partsOfOnce } from '../ledger/once.ts';
+import { type Duty, formatPath, nameOf, outlinePathOf, partsOf, pathMatches, pathOf } from '../ledger/paths.ts';
+import { outputsOf, type Past, underminerOf } from '../ledger/standing.ts';
+import { outlineOf } from '../ledger/step-of.ts';
+import { nameOfResolved, storedRunCommand } from '../schedule/advice.ts';
+import { isoTime } from '../schedule/questions.ts';
+import { cursorAfter, resolutionOf, resolutionOfDuty } from '../schedule/resolution.ts';
+import type { RunState } from '../schedule/state.ts';
 import { type HistoryEntry, readHistory } from '../storage/history.ts';
-import { findOnce, onceFormat } from '../storage/once-records.ts';
+import { findOnce } from '../storage/once-records.ts';
 import { RunReader } from '../storage/run-reader.ts';
 import { type OnceQuery, onceIdFor } from './once.ts';
 import { storedAdvice } from './stored-runs.ts';
@@ -40,6 +43,8 @@ export async function resolveStep(session: Session, workflow: string, resolution
   if (resolution.outputs && (resolution.as === 'failed' || resolution.cleanup)) {
     throw new KubestepError('invalid', '--set-output is for a step that counts as succeeded');
   }
+  if (sizeOf(resolution.outputs) > limits.outputsBytes)
+    throw new KubestepError('invalid', `the outputs are over the limit of ${formatBytes(limits.outputsBytes)}`);
   const runs = await readHistory(records, workflow);
   const last = runs.findLast(({ idle }) => !idle) ?? runs.at(-1);
   const others = new Set<string>();
@@ -50,29 +55,31 @@ export async function resolveStep(session: Session, workflow: string, resolution
     await reader.refresh();
     const run = reader.loaded?.state;
     if (!run) continue;
-    const pick = (state: RunState): TaskNode | undefined =>
-      pickTask(resolvable(state, entry === last, resolution), resolution);
-    for (const { instance } of resolvable(run, entry === last, resolution)) others.add(outlinePathOf(instance.step));
+    const pick = (state: RunState): Duty | undefined =>
+      pickDuty(resolvable(state, entry === last, resolution), resolution);
+    for (const { work } of resolvable(run, entry === last, resolution)) others.add(outlinePathOf(work.account.step));
     if (!pick(run)) continue;
     const resolved = await HeldLock.hold(
       session,
-      run.lock,
+      run.try.lock,
       { workflow, until: Date.now() + lockTimeout },
       async (held) => {
         const journal = await held.claim(reader);
-        const node = journal && pick(journal.state);
-        if (!journal || !node) return undefined;
-        journal.record(resolutionOf(node, resolution.as, resolution.outputs));
+        const duty = journal && pick(journal.state);
+        if (!journal || !duty) return undefined;
+        const what = nameOfResolved(duty);
+        journal.record({
+          type: 'resolved',
+          work: duty.work.id,
+          phase: duty.phase,
+          ...resolutionOfDuty(duty, resolution),
+        });
         await held.publish(journal);
         const { state } = journal;
-        const advice = state.result
+        const advice = state.try.result
           ? storedAdvice(state, await readHistory(records, workflow))
           : [{ text: 'The run is still open. Carry it on', command: storedRunCommand(state) }];
-        return {
-          run: state.id,
-          what: nameOf(subjectOf({ ...node, phase: node.phase === 'undo' ? 'do' : node.phase })),
-          advice,
-        };
+        return { run: state.id, what, advice };
       },
     );
     if (resolved) return resolved;
@@ -97,30 +104,51 @@ export async function resolveStep(session: Session, workflow: string, resolution
   );
 }
 
-/** Most urgent first. A failure, or a result that lost its footing, matters only in the run that can be retried. */
-function resolvable(run: RunState, isLast: boolean, { cleanup }: Resolution): TaskNode[] {
-  if (cleanup) return findTasks(run.root, (task, phase) => phase === 'cleanup' && wentWrong(task));
-  const undermined = underminedIn(run.root);
-  const rest = findTasks(run.root, (task, phase, instance) => {
-    if (phase !== 'do' || instance.step.outline.gate) return false;
-    return task.status === 'lost' || (isLast && (wentWrong(task) || undermined.has(instance)));
-  });
-  return [...unresolved(run), ...rest];
+/** Most urgent first. A failure, unknown outputs or a lost footing matter only in the run that can be retried. */
+function resolvable({ ledger, try: { number } }: RunState, isLatest: boolean, { cleanup }: Resolution): Duty[] {
+  if (cleanup) return findDuties(ledger, (end, { phase }) => phase === 'cleanup' && wentWrong(end));
+  const isOpen = (work: Work): boolean => {
+    const { end, cursor } = work;
+    if (isLast(work) && end?.status === 'lost') return true;
+    if (!isLatest || !(isLast(work) || work.once !== undefined)) return false;
+    const isUnknown =
+      typeof outputsOf(end) === 'string' || typeof cursor?.outputs === 'string' || cursor?.next !== undefined;
+    return (
+      (isLast(work) && wentWrong(end) && end.try === number) ||
+      (isInPlace(work) && (isUnknown || underminerOf(work) !== undefined))
+    );
+  };
+  const rest = worksIn(ledger).filter((work) => hasActed(work) && !outlineOf(work).gate && isOpen(work));
+  return [...unresolved(ledger), ...rest.reverse().map((work): Duty => ({ work, phase: 'do' }))];
 }
 
-function pickTask(nodes: readonly TaskNode[], { step, item, key }: Resolution): TaskNode | undefined {
-  const named = nodes.filter(({ instance }) => {
-    const itemFits = item === undefined || partsOf(instance).some((part) => part.item === item);
-    return pathMatches(step, partsOf(instance)) && itemFits && (key ?? instance.once) === instance.once;
+function pickDuty(duties: readonly Duty[], { step, item, key }: Resolution): Duty | undefined {
+  const named = duties.filter(({ work }) => {
+    const parts = partsOf(work.account);
+    return (
+      pathMatches(step, parts) &&
+      (item === undefined || parts.some((part) => part.item === item)) &&
+      (key ?? work.once) === work.once
+    );
   });
-  const instances = [...new Set(named.map(({ instance }) => instance))];
-  if (instances.length <= 1) return named[0];
-  const isOneStep = instances.every((instance) => instance.step === instances[0]?.step);
-  const choices = instances.slice(0, 20).map((instance) => (isOneStep ? itemText(instance.item) : pathOf(instance)));
+  const accounts = [...new Set(named.map(({ work }) => work.account))].reverse();
+  if (accounts.length <= 1) return named[0];
+  const isOneStep = accounts.every((account) => account.step === accounts[0]?.step);
+  const choices = accounts.slice(0, 20).map((account) => (isOneStep ? itemText(account.item) : pathOf(account)));
   throw new KubestepError(
     'invalid',
     `several items of step "${step}" could be meant. Name one ${isOneStep ? 'with --item' : 'by its path'}: ${choices.join(', ')}`,
   );
+}
+
+function resolvedRecord(record: OnceRecord, word: Resolution): OnceRecord {
+  const { workflow, step, key, item, within, namespace, run, runUid, approved } = record;
+  const before = 'cursor' in record ? record.cursor : undefined;
+  const resolution = resolutionOf(record, before !== undefined, word);
+  const { outcome } = resolution;
+  const past: Past =
+    outcome?.status === 'succeeded' ? outcome : { status: 'failed', cursor: before && cursorAfter(before, resolution) };
+  return { workflow, step, key, item, within, namespace, run, runUid, approved, ...past };
 }
 
 async function resolveRecord(
@@ -132,8 +160,12 @@ async function resolveRecord(
   const { records } = session;
   const id = onceIdFor(workflow, { ...resolution, key: resolution.key ?? '' });
   for (;;) {
-    const { name, record, version } = await findOnce(records, id);
-    if (!record || record.summary || (record.status !== 'lost' && record.status !== 'running')) return undefined;
+    const [found] = await findOnce(records, [id]);
+    const { record } = found ?? {};
+    const isSure =
+      record?.status === 'succeeded' && record.underminedBy === undefined && typeof record.outputs === 'object';
+    if (!found || !record || isSure || (isUnclaimed(record) && !('cursor' in record && record.cursor?.next)))
+      return undefined;
     if (record.status === 'running' && runs.some(({ id: run, result }) => run === record.run && !result)) {
       const advice = [
         { text: 'Carry it on, or stop it', command: { verb: 'cancel' as const, workflow, runId: record.run } },
@@ -144,15 +176,8 @@ async function resolveRecord(
         advice,
       });
     }
-    const { underminedBy, idempotent: _, cursor, outputs, ...rest } = record;
-    // Finished rounds count, unless a step that they needed was undone.
-    const result =
-      resolution.as === 'succeeded'
-        ? { outputs: { ...cursor?.outputs, ...outputs, ...resolution.outputs } }
-        : { cursor: underminedBy ? undefined : cursor };
-    const resolved = underminedBy === undefined ? undefined : true;
-    const next = { ...rest, ...result, resolved, status: resolution.as, at: new Date().toISOString() };
-    if (await records.write(name, next, version, onceFormat(id)))
-      return { run: record.run, what: `step "${pathOfOnce(record)}"`, advice: [] };
+    const next = { ...resolvedRecord(record, resolution), at: isoTime(records.now()) };
+    if (await records.write(found.name, next, found.version))
+      return { run: record.run, what: `step "${formatPath(partsOfOnce(record))}"`, advice: [] };
   }
 }

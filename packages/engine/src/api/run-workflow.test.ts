@@ -408,10 +408,18 @@ describe('the records', () => {
     const world = engineWorld();
     const workflow = { steps: [step('a', {}, { once: true })] };
     await world.run(workflow, { runId: 'r0' });
-    const aged = ([entry]) => [
-      entry,
-      ...Array.from({ length: 978 }, (_, run) => ({ ...entry, id: `r${run + 1}`, pruned: true })),
-    ];
+    const aged = ({ runs: [entry], onceSteps }) => ({
+      runs: [
+        entry,
+        ...Array.from({ length: 978 }, (_, run) => ({
+          ...entry,
+          id: `r${run + 1}`,
+          pruned: true,
+          unarchived: undefined,
+        })),
+      ],
+      onceSteps,
+    });
     await editHistory(new Records(world.store), 'orders', async () => {}, aged);
     for (let run = 979; run <= 1000; run++) await world.run(workflow, { runId: `r${run}` });
     const whole = await Promise.all(['r980', 'r981'].map((id) => world.store.read(runRecord(id), signal)));
@@ -421,7 +429,7 @@ describe('the records', () => {
   });
 
   test.each([
-    ['newer', (text) => text.replace('"format":2', '"format":3'), 'has format 3'],
+    ['newer', (text) => text.replace('"format":3', '"format":4'), 'has format 4'],
     ['edited', (text) => text.replace('"attempt-started"', '"released"'), 'its checksum does not match'],
     ['cut off', (text) => text.slice(0, 50), 'it is not JSON'],
   ])('a record that is %s is refused and left as it is', async (_, spoil, message) => {

@@ -10,13 +10,13 @@ import {
   type Workflow,
 } from '@kubestep/workflow';
 import { Observable } from 'rxjs';
-import type { RunRequest } from '../admission/input.ts';
 import { defaultLockTimeout } from '../execution/held-lock.ts';
 import { Listeners } from '../execution/listeners.ts';
 import { kindsOf, notify, now, openRecordsOrMemory, type Session, withPlacedCommand } from '../execution/session.ts';
 import { startOrResumeRun } from '../execution/start-or-resume.ts';
-import type { CommandFormat } from '../model/advice.ts';
-import type { RunState } from '../model/state.ts';
+import type { RunRequest } from '../plan/input.ts';
+import type { CommandFormat } from '../schedule/command-line.ts';
+import type { RunState } from '../schedule/state.ts';
 import { requestCancel } from './cancel.ts';
 import { originOf } from './origin.ts';
 import { defaultFormat } from './target.ts';
@@ -119,13 +119,14 @@ export function runPrepared(
       const {
         runId,
         retryFailed,
+        newRun,
         abandon,
         rerun,
         keep,
         lockTimeout = defaultLockTimeout,
         parkAfter = defaultParkAfter,
       } = options;
-      const request = { runId, retryFailed, abandon, rerun, keep, origin: originOf(process.env) };
+      const request = { runId, retryFailed, newRun, abandon, rerun, keep, origin: originOf(process.env) };
       try {
         await startOrResumeRun(session, { workflow, request, lockTimeout, parkAfter, onDriving });
       } catch (error) {

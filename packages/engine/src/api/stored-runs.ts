@@ -1,13 +1,15 @@
 // Stored runs as they are now, for `status`, `history` and `list`.
 import { type Json, KubestepError } from '@kubestep/base';
 import type { Advice, RunInfo, RunResult, StepSummary, Waiting } from '@kubestep/workflow';
-import { laterSuccess } from '../admission/choice.ts';
-import { adviceFor, storedRunCommand } from '../model/advice.ts';
-import type { Origin } from '../model/definition.ts';
-import { pathOf } from '../model/paths.ts';
-import { waitingOf } from '../model/questions.ts';
-import type { RunState } from '../model/state.ts';
-import { briefResult, infoOf, resultOf, summarize } from '../model/summary.ts';
+import { infoOfEntry } from '../execution/report.ts';
+import type { Origin } from '../ledger/outline.ts';
+import { pathOf } from '../ledger/paths.ts';
+import { laterSuccess } from '../plan/choice.ts';
+import { adviceFor, storedRunCommand, waitingAdvice } from '../schedule/advice.ts';
+import { waitingOf } from '../schedule/questions.ts';
+import type { RunState } from '../schedule/state.ts';
+import { briefResult, infoOf, resultOf, summarize } from '../schedule/summary.ts';
+import { questionAt } from '../schedule/tree.ts';
 import { type History, type HistoryEntry, readHistory } from '../storage/history.ts';
 import { isKnownDead } from '../storage/holder.ts';
 import { type LockRecord, lockName } from '../storage/lock.ts';
@@ -16,7 +18,7 @@ import { readRequests } from '../storage/requests.ts';
 import { readRunState } from '../storage/run-reader.ts';
 import { recordsOf, type Target } from './target.ts';
 
-/** A holder renews its lock every few seconds. This leaves room for two clocks that differ. */
+/** A holder renews its lock every few seconds. This leaves room for an outage. */
 const silentRunnerMs = 120_000;
 
 export interface StoredRun {
@@ -94,15 +96,15 @@ export async function listWorkflows(place: Omit<Target, 'name'>, allNamespaces: 
 export function storedAdvice(run: RunState, history: readonly HistoryEntry[]): Advice[] {
   const isOvertaken = history.slice(history.findIndex(({ id }) => id === run.id) + 1).some(({ idle }) => !idle);
   const advice = adviceFor(run, storedRunCommand(run));
-  return run.result && isOvertaken ? [] : advice;
+  return run.try.result && isOvertaken ? [] : advice;
 }
 
 /** Someone who may read runs need not be allowed to read locks. Null then. */
 export async function runnerOf(records: Records, run: RunState): Promise<Runner | undefined | null> {
-  const lock = await records.read<LockRecord>(lockName(run.lock)).catch(() => null);
+  const lock = await records.read<LockRecord>(lockName(run.try.lock)).catch(() => null);
   if (lock === null) return null;
   const { holder, renewedAt = '' } = lock?.data ?? {};
-  const isGone = !holder || isKnownDead(holder) || Date.now() - Date.parse(renewedAt) > silentRunnerMs;
+  const isGone = !holder || isKnownDead(holder) || records.now() - Date.parse(renewedAt) > silentRunnerMs;
   return !isGone && holder.run === run.id && holder.workflow === run.name
     ? { who: holder.who, lastSeen: renewedAt }
     : undefined;
@@ -114,7 +116,7 @@ async function readBriefly(
   entry: HistoryEntry,
   history: readonly HistoryEntry[],
 ): Promise<StoredRun> {
-  // An entry that version 0.1 wrote has no params.
+  // An entry may have given up its params, to save room.
   if (entry.result && (entry.params || entry.pruned)) return fromEntry(records, workflow, entry);
   const whole = await readWhole(records, workflow, entry, history);
   return { ...whole, steps: [], result: whole.result && { ...whole.result, steps: [] } };
@@ -128,10 +130,11 @@ async function readWhole(
 ): Promise<StoredRun> {
   const state = await readRunState(records, workflow, entry.id);
   if (!state) return fromEntry(records, workflow, entry);
-  const { uid, params, secretParams, origin } = state;
+  const { uid } = state;
+  const { params, secretParams, origin, result: ended } = state.try;
   const facts = { run: infoOf(state), uid, params, secretParams, origin };
-  if (state.result) {
-    const result = resultOf(state, state.result, storedAdvice(state, history));
+  if (ended) {
+    const result = resultOf(state, ended, storedAdvice(state, history));
     return { ...facts, result, steps: result.steps, advice: result.advice ?? [] };
   }
   const [runner, { answers = {}, pausedBy }] = await Promise.all([
@@ -139,16 +142,15 @@ async function readWhole(
     readRequests(records, state),
   ]);
   // With no runner, an answer or the end of a pause is stored but not yet in the journal.
-  const answered = new Set([...state.tally.askers].filter(({ question }) => answers[question?.id ?? '']).map(pathOf));
+  const answered = new Set(
+    [...state.tally.askers]
+      .filter((asker) => answers[questionAt(asker)?.id ?? ''])
+      .map(({ account }) => pathOf(account)),
+  );
   const questions = (waitingOf(state)?.questions ?? []).filter(({ path }) => !answered.has(path));
   const waits = questions.length > 0 || pausedBy !== undefined;
   const advice: Advice[] = [
-    ...questions
-      .slice(0, 5)
-      .map(
-        ({ path }): Advice => ({ text: `To approve "${path}"`, command: { verb: 'approve', workflow, step: path } }),
-      ),
-    ...(pausedBy === undefined ? [] : [{ text: 'To end the pause', command: { verb: 'resume' as const, workflow } }]),
+    ...waitingAdvice(workflow, { questions, ...(pausedBy !== undefined && { pausedBy }) }),
     ...(runner ? [] : [{ text: waits ? 'Then carry on' : 'Carry on', command: storedRunCommand(state) }]),
   ];
   const waiting = waits
@@ -161,7 +163,7 @@ async function readWhole(
 }
 
 function fromEntry(records: Records, name: string, entry: HistoryEntry): StoredRun {
-  const run = infoOf({ ...entry, name, namespace: records.store.namespace });
+  const run = infoOfEntry(entry, name, records.store.namespace);
   const { params = {}, origin, result } = entry;
   return { run, steps: [], result: result && briefResult(run, result), params, secretParams: [], origin, advice: [] };
 }

@@ -1,6 +1,6 @@
 import { loadPlugins, type Plugin, readIdentity, type Workflow } from '@kubestep/workflow';
 import { kindsOf, openRecords, type Session, withPlacedCommand } from '../execution/session.ts';
-import { type CommandFormat, commandLine } from '../model/advice.ts';
+import { type CommandFormat, commandLine } from '../schedule/command-line.ts';
 import type { Records } from '../storage/records.ts';
 
 /** Where to find a workflow's stored runs. */

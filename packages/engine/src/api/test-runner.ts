@@ -14,9 +14,9 @@ import {
   type StepContext,
 } from '@kubestep/workflow';
 import { EMPTY, filter, lastValueFrom, map, mergeMap, of } from 'rxjs';
-import type { RunRequest } from '../admission/input.ts';
 import { kindsOf } from '../execution/session.ts';
-import { parsePath, pathMatches } from '../model/paths.ts';
+import { parsePath, pathMatches } from '../ledger/paths.ts';
+import type { RunRequest } from '../plan/input.ts';
 import { memoryStore } from '../storage/memory.ts';
 import { type AnswerOptions, approveRun } from './approve.ts';
 import { runPrepared } from './run-workflow.ts';

@@ -1,23 +1,20 @@
 // The runner's side of a gate. The answers come in with the other requests.
 import { randomBytes } from 'node:crypto';
-import { startsNoMoreSteps } from '../model/outcome.ts';
-import { pathOf } from '../model/paths.ts';
-import type { OpenQuestion, StepState } from '../model/state.ts';
-import { waveOf } from '../model/summary.ts';
-import { nextPending } from '../model/tally.ts';
-import { askerRef, listed } from '../model/tree.ts';
+import { pathOf } from '../ledger/paths.ts';
+import { startsNoMoreSteps } from '../schedule/outcome.ts';
+import type { OpenQuestion, Step } from '../schedule/state.ts';
+import { waveOf } from '../schedule/summary.ts';
+import { statusOf, stepRef } from '../schedule/tree.ts';
 import type { Journal } from '../storage/journal.ts';
 import { editRequests } from '../storage/requests.ts';
 import type { DriverContext } from './driver-context.ts';
-import type { StepEvaluator } from './evaluator.ts';
-import { skipRecorded } from './once-check.ts';
 
 const created = new WeakMap<Journal, Promise<unknown>>();
 
 export const newToken = (): string => randomBytes(8).toString('hex');
 
 export async function newQuestion(
-  { session, journal }: DriverContext,
+  { session, journal, now }: DriverContext,
   text: string,
   timeout: number,
 ): Promise<OpenQuestion> {
@@ -28,18 +25,21 @@ export async function newQuestion(
       editRequests(session.records, journal.state, (requests) => requests),
     );
   await created.get(journal);
-  const askedAt = Date.now();
+  const askedAt = now();
   return { id: newToken(), text, askedAt, expiresAt: Number.isFinite(timeout) ? askedAt + timeout : undefined };
 }
 
-export async function askForWave(driver: DriverContext & { evaluator: StepEvaluator }, step: StepState): Promise<void> {
-  if (await skipRecorded(driver, step)) return;
-  const count = (status: string): number => listed(step).filter(({ do: task }) => task.status === status).length;
-  const [failed, wave] = [count('failed') + count('lost'), waveOf(step, (step.wave ?? 0) + 1)];
-  const soFar = `${count('succeeded')} of ${step.tally.listed} items have succeeded${failed > 0 ? ` and ${failed} failed` : ''}`;
-  const text = `Start wave ${wave?.number} of ${wave?.of} of "${pathOf(step)}"? So far ${soFar}.`;
+export async function askForWave(driver: DriverContext, step: Step): Promise<void> {
+  const count = (status: string): number => step.items.filter((item) => statusOf(item) === status).length;
+  const [failed, skipped, wave] = [
+    count('failed') + count('lost'),
+    count('skipped'),
+    waveOf(step, (step.wave ?? 0) + 1),
+  ];
+  const others = `${skipped > 0 ? `, ${skipped} had run before` : ''}${failed > 0 ? ` and ${failed} failed` : ''}`;
+  const soFar = `${count('succeeded')} of ${step.items.length} items have succeeded${others}`;
+  const text = `Start wave ${wave?.number} of ${wave?.of} of "${pathOf(step.account)}"? So far ${soFar}.`;
   const question = await newQuestion(driver, text, Number.POSITIVE_INFINITY);
-  const isStillDue =
-    step.status === 'running' && nextPending(step) && (step.outline.finally || !startsNoMoreSteps(step.block));
-  if (isStillDue && !driver.leaving.aborted) driver.journal.record({ type: 'asked', ref: askerRef(step), question });
+  const isStillDue = step.state.status === 'running' && (step.outline.finally || !startsNoMoreSteps(step.block));
+  if (isStillDue && !driver.leaving.aborted) driver.journal.record({ type: 'asked', ref: stepRef(step), question });
 }

@@ -1,18 +1,28 @@
 import { after, formatDuration, isErrorCode, KubestepError, messageOf, type Outputs, onAbort } from '@kubestep/base';
 import type { Ending, ResolvedConfig, StepContext, StepKind, Work } from '@kubestep/workflow';
-import { attemptStarted } from '../model/events.ts';
-import type { OnceRecord } from '../model/once.ts';
-import { haltOf } from '../model/outcome.ts';
-import { pathOf } from '../model/paths.ts';
-import type { AttemptRecord, Block, Outcome, StopReason, TaskNode } from '../model/state.ts';
-import { dependentsOf } from '../model/tally.ts';
-import { roundOf } from '../model/tasks.ts';
-import { kindOf, taskOf, taskRef } from '../model/tree.ts';
-import { timedBlocksOf } from '../model/waiting.ts';
+import type { Outcome } from '../ledger/entries.ts';
+import type { Work as Piece } from '../ledger/ledger.ts';
+import type { OnceRecord } from '../ledger/once.ts';
+import { pathOf } from '../ledger/paths.ts';
+import { attemptStarted } from '../schedule/events.ts';
+import { haltOf } from '../schedule/outcome.ts';
+import type { Block, Launch, StopReason, TaskNode } from '../schedule/state.ts';
+import { dependentsOf } from '../schedule/tally.ts';
+import { attemptsOf, kindOf, roundOf, taskRef, workOf } from '../schedule/tree.ts';
+import { timedBlocksOf } from '../schedule/waiting.ts';
+import { barredBy } from './barred.ts';
 import { conclude } from './conclude.ts';
 import type { DriverContext } from './driver-context.ts';
-import { barredBy } from './once-check.ts';
-import { endingOf, failureOf, fieldOf, longestSilenceMs, outcomeOf, unlessSilent } from './plugin-calls.ts';
+import {
+  endingOf,
+  failureOf,
+  fieldOf,
+  logOf,
+  longestSilenceMs,
+  outcomeOf,
+  unlessSilent,
+  writtenOutputs,
+} from './plugin-calls.ts';
 import { notify, now } from './session.ts';
 import { type ContextOptions, type LastOutput, stepContext } from './step-context.ts';
 import { traced } from './stray-errors.ts';
@@ -26,7 +36,7 @@ export class Attempt {
   readonly #node: TaskNode;
   readonly #kind: StepKind | undefined;
   readonly #plugin: string;
-  readonly #lastOutput: LastOutput = { progress: undefined, lines: [] };
+  readonly #lastOutput: LastOutput = { lines: [] };
   #secrets: Record<string, string> = {};
   #deadline: number;
   #wasOrphaned = false;
@@ -38,7 +48,7 @@ export class Attempt {
     this.#kind = named?.kind;
     this.#plugin = named?.plugin ?? '';
     this.#deadline = this.#launch.deadline;
-    driver.session.records.retryUntil(this.#deadline);
+    driver.session.records.retryUntil(this.#deadline - driver.session.records.clockOffset);
   }
 
   /** For an attempt whose start is stored, and whose work has not begun. */
@@ -75,11 +85,11 @@ export class Attempt {
       return this.#endOrphan(kind, stopping);
     }
     // Evidence beats the clock. `stop` tells how work ended that has ended, and other work gets a last look.
-    const isLate = Date.now() >= this.#deadline;
+    const isLate = this.#driver.now() >= this.#deadline;
     const reason =
       stopping ?? (this.#isCancelled() ? 'cancel' : isLate && kind.stop ? this.#deadlineReason() : undefined);
     if (reason) return this.#stop(kind, reason);
-    if (!kind.stop) this.#deadline = Math.max(this.#deadline, Date.now() + lastLookMs);
+    if (!kind.stop) this.#deadline = Math.max(this.#deadline, this.#driver.now() + lastLookMs);
     if (kind.attach)
       return this.#follow(kind, (context) => (kind.attach as Required<StepKind>['attach'])(checkpoint, context), true);
     // Without the file it cannot be repeated now. It stays as it is for a runner that has the file.
@@ -95,12 +105,11 @@ export class Attempt {
    * that can attach needs none of this: it tells that the work never began, and the next attempt makes the claim.
    */
   async #claim(): Promise<OnceRecord | undefined> {
-    const { instance, phase } = this.#node;
-    return phase === 'do' && !instance.forgotten ? this.#driver.once.claim(instance) : undefined;
+    return this.#node.type === 'action' ? this.#driver.once.claim(workOf(this.#node) as Piece) : undefined;
   }
 
-  get #launch(): AttemptRecord {
-    const task = taskOf(this.#node);
+  get #launch(): Launch {
+    const { task } = this.#node;
     if (task.status !== 'running') throw new RangeError('the attempt has ended');
     return task.launch;
   }
@@ -108,7 +117,7 @@ export class Attempt {
   #context(signal: AbortSignal, more: Partial<ContextOptions> = {}): StepContext {
     const node = this.#node;
     return stepContext(this.#driver, {
-      ...{ node, signal, attempt: taskOf(node).attempts, round: roundOf(node) },
+      ...{ node, signal, attempt: attemptsOf(node), round: roundOf(node), namespace: workOf(node)?.start.namespace },
       launch: { ...this.#launch, deadline: this.#deadline },
       secrets: this.#secrets,
       lastOutput: this.#lastOutput,
@@ -133,7 +142,7 @@ export class Attempt {
     };
     const first = await new Promise<Ending | StopReason>((resolve) => {
       // The deadline covers the timeouts around the step, and leaves the step kind time to explain in its own words.
-      teardown.push(after(this.#deadline - Date.now() + (kind.grace ?? 0), () => resolve('timeout')));
+      teardown.push(after(this.#deadline - this.#driver.now() + (kind.grace ?? 0), () => resolve('timeout')));
       teardown.push(onAbort(leaving, () => resolve('interrupt')));
       const subscription = halts.subscribe(() => this.#isCancelled() && resolve('cancel'));
       teardown.push(() => subscription.unsubscribe());
@@ -147,9 +156,7 @@ export class Attempt {
         else resolve({ error });
       };
       const call = (): Work =>
-        traced(blame, () =>
-          work(this.#context(controller.signal, { cancellable: this.#node.phase === 'do', succeeded })),
-        );
+        traced(blame, () => work(this.#context(controller.signal, { cancellable: true, succeeded })));
       if (!leaving.aborted) void endingOf(call, controller.signal).then(resolve);
     });
     for (const undo of teardown) undo();
@@ -168,7 +175,7 @@ export class Attempt {
     const outcome = outcomeOf(first, this.#driver.secrets, this.#plugin);
     // A plugin that merely broke while attaching has said nothing about the work.
     const unknown = attached && 'error' in first && !isErrorCode(code) && 'error' in outcome;
-    this.#conclude(unknown ? { status: 'lost', error: { ...outcome.error, code: 'lost' } } : outcome);
+    this.#conclude(unknown ? { status: 'lost', error: { ...outcome.error, code: 'lost' } } : outcome, first);
   }
 
   /**
@@ -177,14 +184,13 @@ export class Attempt {
    */
   #concludeEarly(outputs: Outputs): (() => void) | undefined {
     const { evaluator, eventBuffer, secrets } = this.#driver;
-    const { instance, phase } = this.#node;
-    const { step } = instance;
-    const isPlain = phase === 'do' && !step.outline.forEach && roundOf(this.#node) === undefined;
+    const node = this.#node;
+    const isPlain = node.type === 'action' && !node.step.outline.forEach && roundOf(node) === undefined;
     // The last count of a step's progress is in its log, and is stored with its end.
-    if (!evaluator || !isPlain || dependentsOf(step).length === 0 || evaluator.action(instance).progress)
+    if (!evaluator || !isPlain || dependentsOf(node.step).length === 0 || evaluator.action(node).progress)
       return undefined;
     const outcome = outcomeOf({ outputs }, secrets, this.#plugin);
-    const release = outcome.status === 'succeeded' ? eventBuffer.hold(pathOf(instance)) : undefined;
+    const release = outcome.status === 'succeeded' ? eventBuffer.hold(pathOf(node.account)) : undefined;
     if (release) this.#conclude(outcome);
     return release;
   }
@@ -215,16 +221,17 @@ export class Attempt {
     const controller = new AbortController();
     const leavable = kind.attach ? leaving : undefined;
     let outcome: Outcome;
+    let ending: unknown;
     try {
-      const ending = await unlessSilent(
-        `stop() of plugin "${this.#plugin}"`,
-        longestSilenceMs,
-        leavable,
-        (onProgress) =>
-          kind.stop?.(this.#launch.checkpoint, this.#context(controller.signal, { onProgress, isUrgent: true })),
+      ending = await unlessSilent(`stop() of plugin "${this.#plugin}"`, longestSilenceMs, leavable, (onProgress) =>
+        kind.stop?.(this.#launch.checkpoint, this.#context(controller.signal, { onProgress, isUrgent: true })),
       );
-      const isEnding = typeof ending === 'object' && ending !== null && ('outputs' in ending || 'error' in ending);
-      outcome = isEnding ? outcomeOf(ending, secrets, this.#plugin) : otherwise;
+      const outputs = writtenOutputs(fieldOf(ending, 'written'), secrets, this.#plugin);
+      outcome = isEnding(ending)
+        ? outcomeOf(ending, secrets, this.#plugin)
+        : otherwise.status === 'lost'
+          ? otherwise
+          : ({ ...otherwise, outputs } as Outcome);
     } catch (thrown) {
       if (leavable?.aborted) return;
       const error = failureOf(thrown, secrets, this.#plugin);
@@ -237,11 +244,11 @@ export class Attempt {
     } finally {
       controller.abort();
     }
-    this.#conclude(outcome);
+    this.#conclude(outcome, isEnding(ending) ? ending : undefined);
   }
 
   #haltReason(): StopReason | undefined {
-    const halt = this.#node.phase === 'do' ? haltOf(this.#node.instance.step) : undefined;
+    const halt = this.#node.type === 'action' ? haltOf(this.#node.step) : undefined;
     return halt && (halt.reason === 'cancel' ? 'cancel' : 'run-timeout');
   }
 
@@ -251,8 +258,8 @@ export class Attempt {
 
   /** The run or the group whose timeout is this attempt's deadline. */
   #limitingBlock(): Block | undefined {
-    const blocks = this.#node.phase === 'do' ? timedBlocksOf(this.#node.instance.step) : [];
-    return blocks.find(({ deadline = Number.POSITIVE_INFINITY }) => deadline <= this.#launch.deadline);
+    const blocks = this.#node.type === 'action' ? timedBlocksOf(this.#node.step) : [];
+    return blocks.find(({ clock }) => clock && clock.deadline <= this.#launch.deadline);
   }
 
   #deadlineReason(): StopReason {
@@ -264,21 +271,28 @@ export class Attempt {
       const message = reason === 'cancel' ? 'the run was cancelled' : 'it was stopped when its runner was interrupted';
       return { status: 'cancelled', error: { code: 'failed', message } };
     }
-    const { progress, lines } = this.#lastOutput;
+    const { progress } = this.#lastOutput;
     const group = this.#limitingBlock()?.owner?.step.outline.group;
     const [whose, limit = 0] =
       reason === 'timeout'
         ? ['', this.#launch.timeout]
         : group
           ? ['its group ', group.timeout]
-          : ['the run ', this.#driver.journal.state.timeout];
+          : ['the run ', this.#driver.journal.state.try.timeout];
     const silent = this.#kind?.stop || this.#kind?.grace ? '' : `, with no result from plugin "${this.#plugin}"`;
     const message = `${whose}timed out after ${formatDuration(limit)}${silent}${progress ? `. Last seen: ${progress}` : ''}`;
-    const details = lines.length > 0 ? ['Its last lines:', ...lines.map((line) => `  ${line}`)] : [];
-    return { status: 'failed', error: failureOf({ code: 'timeout', message, details }, this.#driver.secrets) };
+    return { status: 'failed', error: failureOf({ code: 'timeout', message }, this.#driver.secrets) };
   }
 
-  #conclude(outcome: Outcome): void {
-    conclude(this.#driver, this.#node, outcome, this.#wasOrphaned);
+  /** A kind that has said how its work ended also says which of its lines to show. A timeout shows the last ones. */
+  #conclude(outcome: Outcome, ending?: Ending): void {
+    const { lines, unknown } = this.#lastOutput;
+    const hasTimedOut = !ending && 'error' in outcome && outcome.error.code === 'timeout';
+    const log = hasTimedOut ? lines : logOf(fieldOf(ending, 'error'), this.#driver.secrets);
+    const known = unknown === undefined || outcome.status === 'lost' ? outcome : { ...outcome, outputs: unknown };
+    conclude(this.#driver, this.#node, known, { log, wasOrphaned: this.#wasOrphaned });
   }
 }
+
+const isEnding = (value: unknown): value is Ending =>
+  typeof value === 'object' && value !== null && ('outputs' in value || 'error' in value);

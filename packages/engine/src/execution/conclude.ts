@@ -1,81 +1,91 @@
 // What follows from the end of an attempt: another attempt, the next round, or the end of its task.
 import { messageOf } from '@kubestep/base';
-import { holdsSecret } from '@kubestep/workflow';
-import type { Change } from '../model/changes.ts';
-import { mayRunAgain } from '../model/debts.ts';
-import { getsNoMoreAttempts, timeoutOf } from '../model/decide.ts';
-import { subjectOf } from '../model/paths.ts';
-import type { Outcome, TaskNode } from '../model/state.ts';
-import { roundOf } from '../model/tasks.ts';
-import { taskOf, taskRef } from '../model/tree.ts';
-import { isOverdue, timedBlocksOf } from '../model/waiting.ts';
+import type { Outcome } from '../ledger/entries.ts';
+import type { Change } from '../schedule/changes.ts';
+import { getsNoMoreAttempts, timeoutOf } from '../schedule/decide.ts';
+import type { TaskNode } from '../schedule/state.ts';
+import { itemRef, roundOf, taskRef } from '../schedule/tree.ts';
+import { isOverdue, timedBlocksOf } from '../schedule/waiting.ts';
 import { cannotMask, type DriverContext } from './driver-context.ts';
-import { now } from './session.ts';
+import { withinRunLimit } from './run-limit.ts';
 
-/** `wasOrphaned`: the runner that started the attempt has died. */
-export function conclude(driver: DriverContext, node: TaskNode, given: Outcome, wasOrphaned: boolean): void {
-  const { journal, session } = driver;
-  const outcome = 'error' in given && cannotMask(driver) ? { ...given, error: { ...given.error, details: [] } } : given;
-  if ('outputs' in outcome && holdsSecret(outcome.outputs) && (roundOf(node) ?? 1) === 1) {
-    const message =
-      'an output holds the text of a secret param. It is stored as a reference, which follows that param if it changes.';
-    session.emit({ type: 'step-progress', time: now(), ...subjectOf(node), message, warning: true });
+export interface Circumstances {
+  /** The last lines to show with a failure. */
+  log: readonly string[];
+  /** The runner that started the attempt has died. */
+  wasOrphaned: boolean;
+}
+
+const keptLogs = 1000;
+
+/** What of an outcome may go into the run's record. */
+function storable(driver: DriverContext, node: TaskNode, given: Outcome, log: readonly string[]): Outcome {
+  const { ledger, logs } = driver.journal.state;
+  const outcome = { ...given };
+  const hasOutputs =
+    'outputs' in outcome && typeof outcome.outputs === 'object' && Object.keys(outcome.outputs).length > 0;
+  if (hasOutputs && cannotMask(driver)) outcome.outputs = 'the runner that saw it end could not mask its secrets';
+  if ('error' in outcome) {
+    const { undo, cleanup } = node.type === 'action' ? node.step.outline.kinds : {};
+    if (hasOutputs && !undo && !cleanup) outcome.outputs = 'it failed, and had no undo or cleanup to keep them for';
+    if (cannotMask(driver)) outcome.error = { ...outcome.error, details: [] };
+    else if (log.length > 0 && node.task.status === 'running')
+      outcome.error = { ...outcome.error, log: node.task.launch.key };
+    if (outcome.error.log !== undefined) logs.set(outcome.error.log, log);
+    if (logs.size > keptLogs) logs.delete([...logs.keys()][keptLogs / 2] as string);
   }
+  return withinRunLimit(ledger, outcome, node.type === 'action');
+}
+
+export function conclude(
+  driver: DriverContext,
+  node: TaskNode,
+  given: Outcome,
+  { log, wasOrphaned }: Circumstances,
+): void {
+  const { journal } = driver;
+  const outcome = storable(driver, node, given, log);
   journal.record(changeAfter(driver, node, outcome, wasOrphaned));
   const late =
-    node.phase === 'do' &&
+    node.type === 'action' &&
     'error' in outcome &&
-    timedBlocksOf(node.instance.step).find((block) => isOverdue(block, Date.now()));
+    timedBlocksOf(node.step).find((block) => isOverdue(block, driver.now()));
   if (late) journal.record(timeoutOf(late));
 }
 
-function changeAfter(
-  { evaluator, secrets }: DriverContext,
-  node: TaskNode,
-  outcome: Outcome,
-  wasOrphaned: boolean,
-): Change {
-  const { instance, phase } = node;
-  const ref = taskRef(node);
-  const task = taskOf(node);
+function changeAfter(driver: DriverContext, node: TaskNode, outcome: Outcome, wasOrphaned: boolean): Change {
+  const { evaluator, secrets } = driver;
+  const [ref, now, action] = [taskRef(node), driver.now(), node.type === 'action' ? node : undefined];
   const end = (ending: Outcome): Change => ({ type: 'task-ended', ref, outcome: ending });
-  if (outcome.status === 'succeeded' && roundOf(node) !== undefined)
-    return { type: 'round-ended', ref, outputs: outcome.outputs };
-  if (!('error' in outcome) || outcome.status === 'cancelled' || (phase === 'do' && getsNoMoreAttempts(instance)))
+  if (action && outcome.status === 'succeeded' && roundOf(action))
+    return { type: 'round-ended', ref: itemRef(action), outputs: outcome.outputs };
+  if (!('error' in outcome) || outcome.status === 'cancelled' || (action && getsNoMoreAttempts(action)))
     return end(outcome);
   const { error } = outcome;
   if (outcome.status === 'lost') {
-    if (phase !== 'do' || !mayRunAgain({ ...outcome, attempts: 0, finishedAt: 0, seq: 0 }, instance))
-      return end(outcome);
-    if (wasOrphaned) return { type: 'attempt-failed', ref, error, retryAt: Date.now(), uncounted: true };
-  } else if (outcome.completed) {
+    // An idempotent step whose work has stopped can simply run again.
+    if (!action?.step.outline.idempotent || outcome.mayStillRun) return end(outcome);
+    if (wasOrphaned) return { type: 'attempt-failed', ref, error, retryAt: now, uncounted: true };
+  } else if (outcome.how === 'completed') {
     return end(outcome);
-  } else if (
-    evaluator &&
-    phase === 'do' &&
-    error.code === 'timeout' &&
-    Date.now() >= (instance.repeatDeadline ?? Number.POSITIVE_INFINITY)
-  ) {
-    return end({
-      status: 'failed',
-      error: {
-        ...evaluator.repeatTimeout(instance),
-        details: [`Round ${roundOf(node)} was stopped: ${error.message}`, ...(error.details ?? [])],
-      },
-    });
+  } else if (evaluator && action?.roundsEndAt !== undefined && error.code === 'timeout' && now >= action.roundsEndAt) {
+    const details = [`Round ${roundOf(action)} was stopped: ${error.message}`, ...(error.details ?? [])];
+    return end({ ...outcome, error: { ...evaluator.repeatTimeout(action), details, log: error.log } });
   }
-  const isLate = phase === 'do' && timedBlocksOf(instance.step).some((block) => isOverdue(block, Date.now()));
-  if (task.status !== 'running' || !task.launch.mayRetry || isLate) return end(outcome);
+  const isLate = action && timedBlocksOf(action.step).some((block) => isOverdue(block, now));
+  if (node.task.status !== 'running' || !node.task.launch.mayRetry || isLate) return end(outcome);
   try {
     const delay = evaluator ? evaluator.retryDelay(node, error) : 0;
-    return delay === undefined ? end(outcome) : { type: 'attempt-failed', ref, error, retryAt: Date.now() + delay };
+    if (delay === undefined) return end(outcome);
+    return {
+      type: 'attempt-failed',
+      ref,
+      error,
+      retryAt: now + delay,
+      outputs: outcome.status === 'lost' ? undefined : outcome.outputs,
+    };
   } catch (thrown) {
-    return end({
-      ...outcome,
-      error: {
-        ...error,
-        details: [...(error.details ?? []), secrets.mask(`It was not retried: ${messageOf(thrown)}`)],
-      },
-    });
+    const details = [...(error.details ?? []), secrets.mask(`It was not retried: ${messageOf(thrown)}`)];
+    return end({ ...outcome, error: { ...error, details } });
   }
 }

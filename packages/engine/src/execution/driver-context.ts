@@ -1,6 +1,7 @@
 import type { Secrets } from '@kubestep/workflow';
 import type { Observable } from 'rxjs';
-import type { Change } from '../model/changes.ts';
+import type { StoredRuns } from '../plan/input.ts';
+import type { Change } from '../schedule/changes.ts';
 import type { Journal } from '../storage/journal.ts';
 import type { OnceWriter } from '../storage/once-writer.ts';
 import type { StepEvaluator } from './evaluator.ts';
@@ -19,6 +20,8 @@ export interface DriverContext {
   /** Undefined while settling a run whose file is not at hand: its work is followed, and none is started. */
   evaluator: StepEvaluator | undefined;
   secrets: Secrets;
+  /** The time on the store's clock, which all stored times are on. */
+  now(): number;
   /** The runner is leaving: it detaches, parks, or cannot go on. */
   leaving: AbortSignal;
   /** Emits when a cancel or a timeout is recorded. */
@@ -27,7 +30,12 @@ export interface DriverContext {
   waitUntil(test: () => boolean): Promise<void>;
 }
 
+/** The same for a runner that has the file. */
+export interface FileContext extends DriverContext, Pick<StoredRuns, 'onceSteps'> {
+  evaluator: StepEvaluator;
+}
+
 /** Without the values of its secret params, a run's logs cannot be masked. */
 export function cannotMask({ evaluator, journal }: DriverContext): boolean {
-  return evaluator === undefined && journal.state.secretParams.length > 0;
+  return evaluator === undefined && journal.state.try.secretParams.length > 0;
 }

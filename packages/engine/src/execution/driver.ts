@@ -2,13 +2,15 @@
 import { after, onAbort } from '@kubestep/base';
 import { Secrets } from '@kubestep/workflow';
 import { Subject } from 'rxjs';
-import type { Change } from '../model/changes.ts';
-import { type Action, decide } from '../model/decide.ts';
-import { startsNoMoreSteps } from '../model/outcome.ts';
-import type { Node, Phase, StepState, TaskNode } from '../model/state.ts';
-import { touchAll, unclaim } from '../model/tally.ts';
-import { blocksAround, hasEnded, runningTasks, stepAt, stepsIn } from '../model/tree.ts';
+import type { StoredRuns } from '../plan/input.ts';
+import type { Change } from '../schedule/changes.ts';
+import { decide, type Move } from '../schedule/decide.ts';
+import { owesCleanups, startsNoMoreSteps } from '../schedule/outcome.ts';
+import type { Item, Node, Step } from '../schedule/state.ts';
+import { touchAll } from '../schedule/tally.ts';
+import { blocksAround, isOver, nodeAt, runningTasks } from '../schedule/tree.ts';
 import type { Journal } from '../storage/journal.ts';
+import { summaryIds } from '../storage/once-writer.ts';
 import { askForWave } from './ask.ts';
 import { Attempt } from './attempt.ts';
 import type { DriverContext } from './driver-context.ts';
@@ -19,14 +21,15 @@ import { Lookahead } from './lookahead.ts';
 import { ProgressMeters } from './progress.ts';
 import { RequestReader } from './request-reader.ts';
 import type { Session } from './session.ts';
-import { type Starter, startTask } from './start-task.ts';
-import { tidy } from './tidy.ts';
+import { enterStep, type Starter, startTask } from './start-task.ts';
+import { sweep, tidy } from './tidy.ts';
 
 export interface DriveOptions {
   /** With none, the run is only settled: the work under way is followed to its end, and nothing starts. */
   evaluator?: StepEvaluator | undefined;
   /** Milliseconds of waiting for a person, after which the runner leaves. */
   parkAfter?: number | undefined;
+  onceSteps?: StoredRuns['onceSteps'] | undefined;
 }
 
 /** Resolves when the run has ended, when the session detaches, or with `parked`. */
@@ -48,20 +51,23 @@ class Driver {
   readonly #leaving = new AbortController();
   readonly #halts = new Subject<Change>();
   readonly #work = new Set<Promise<void>>();
-  /** The nodes that have work in `#work`, by what it is. */
-  readonly #busy: Record<Phase | 'question', Set<Node>> = {
-    do: new Set(),
-    undo: new Set(),
-    cleanup: new Set(),
-    question: new Set(),
-  };
+  /** The nodes that have work in `#work`, and by step the pending items among them. */
+  readonly #busy = new Set<Node>();
+  readonly #starting = new WeakMap<Step, Set<Item>>();
+  readonly #isResumed: boolean;
+  #isSwept = false;
   readonly #timers = new Map<Node, () => void>();
   readonly #waiters = new Set<() => void>();
   #isFlushDue = false;
   #fatal: { error: unknown } | undefined;
   #wake = (): void => {};
 
-  constructor(session: Session, held: HeldLock, journal: Journal, { evaluator, parkAfter }: DriveOptions) {
+  constructor(
+    session: Session,
+    held: HeldLock,
+    journal: Journal,
+    { evaluator, parkAfter, onceSteps = {} }: DriveOptions,
+  ) {
     const eventBuffer = new EventBuffer(session.emit);
     this.#context = {
       ...{ journal, evaluator, eventBuffer },
@@ -71,10 +77,17 @@ class Driver {
       secrets: evaluator?.secrets ?? new Secrets({}),
       leaving: this.#leaving.signal,
       halts: this.#halts,
+      now: () => session.records.now(),
       waitUntil: (test) => this.#waitUntil(test),
     };
-    this.#starter = evaluator && { ...this.#context, evaluator, lookahead: new Lookahead(this.#context, evaluator) };
+    this.#starter = evaluator && {
+      ...this.#context,
+      evaluator,
+      onceSteps,
+      lookahead: new Lookahead(this.#context, evaluator),
+    };
     this.#requests = new RequestReader(this.#context);
+    this.#isResumed = journal.state.seq > 1;
     this.#lockLost = held.lock.lost;
     this.#parkAfter = parkAfter ?? Number.POSITIVE_INFINITY;
   }
@@ -92,12 +105,13 @@ class Driver {
     let ending: 'parked' | undefined;
     try {
       // A new run can have no requests yet.
-      if (journal.state.seq > 1) await this.#requests.read();
+      if (this.#isResumed) await this.#requests.read();
       journal.state.tally.toTidy = [...journal.state.untidy.keys()];
       for (const node of runningTasks(journal.state))
-        this.#spawnTask(node, () => new Attempt(this.#context, node).attach());
+        this.#spawnFor(node, () => new Attempt(this.#context, node).attach());
       touchAll(journal.state.root);
       ending = await this.#loop();
+      if (!leaving.aborted && !this.#isSwept && (ending || journal.state.try.result)) await this.#sweep();
       if (!leaving.aborted) await Promise.all([journal.flush(), this.#starter?.lookahead.close()]);
     } catch (error) {
       this.#fail(error);
@@ -119,7 +133,8 @@ class Driver {
     let waitingSince: number | undefined;
     while (!leaving.aborted) {
       this.#processChanges();
-      const { result, paused, tally } = journal.state;
+      const { paused, tally } = journal.state;
+      const { result } = journal.state.try;
       const isIdle = this.#work.size === 0;
       const isWaiting = !result && (tally.askers.size > 0 || paused !== undefined);
       if (isIdle && (result || !evaluator || (this.#timers.size === 0 && !isWaiting))) return undefined;
@@ -133,9 +148,9 @@ class Driver {
   }
 
   #hasWorkAhead(node: Node): boolean {
-    return node.type === 'instance'
-      ? node.do.status !== 'asking'
-      : node.type === 'block' && (node.wrapUp !== undefined || node.run.owesCleanups === true);
+    return node.type === 'block'
+      ? node.wrapUp !== undefined || owesCleanups(node.run)
+      : node.type === 'action' || node.type === 'reversal';
   }
 
   async #isStillWaiting(): Promise<boolean> {
@@ -158,72 +173,79 @@ class Driver {
 
   /** Acts on all that has changed, and on what that changes in turn. */
   #processChanges(): void {
-    const { journal, progress } = this.#context;
+    const { journal, progress, now } = this.#context;
     const { untidy, tally } = journal.state;
     for (const node of tally.changed) {
       tally.changed.delete(node);
       this.#timers.get(node)?.();
       this.#timers.delete(node);
       // The last count goes into the write that ends a step, a round or an attempt, since the runner may park after it.
-      if (node.type === 'instance' && hasEnded(node.do)) progress.finish(node);
-      else if (node.type === 'instance' && node.do.status !== 'running') progress.store(node);
-      for (const action of decide(node, Date.now())) this.#act(node, action);
+      if (node.type === 'action' && node.task.status === 'ended') progress.finish(node);
+      else if (node.type === 'action' && node.task.status !== 'running') progress.store(node);
+      for (const move of decide(node, now(), node.type === 'step' ? this.#starting.get(node) : undefined))
+        this.#make(node, move);
     }
     for (const ended of tally.toTidy.splice(0).flatMap((key) => untidy.get(key) ?? []))
       this.#spawn(() => tidy(this.#context, ended));
     for (const retest of this.#waiters) retest();
-    this.#starter?.lookahead.dropWhere((step) => step.finishedAt !== undefined || startsNoMoreSteps(step.block));
+    this.#starter?.lookahead.dropWhere((step) => isOver(step) || startsNoMoreSteps(step.block));
     if (this.#isFlushDue) journal.flush().catch((error: unknown) => this.#fail(error));
     this.#isFlushDue = false;
   }
 
-  #act(node: Node, action: Action): void {
-    if (action.type === 'record') {
-      this.#record(node, action.change);
-    } else if (this.#starter) {
-      this.#actWithFile(node, action, this.#starter);
-    } else {
-      // Nothing starts without the file. `unclaim` marks the step as changed, which would repeat this decision for ever.
-      if (action.type === 'start') unclaim(action.task.instance);
-      if (node.type === 'step') this.#context.journal.state.tally.changed.delete(node);
-    }
-  }
-
-  #actWithFile(node: Node, action: Action, starter: Starter): void {
-    const { evaluator } = starter;
-    if (action.type === 'wake')
+  /** Nothing starts without the file. */
+  #make(node: Node, move: Move): void {
+    const starter = this.#starter;
+    if (move.type === 'record') this.#record(node, move.change);
+    if (!starter) return;
+    const { evaluator, now } = starter;
+    if (move.type === 'wake')
       this.#timers.set(
         node,
-        after(action.at - Date.now(), () => this.#touch(node)),
+        after(move.at - now(), () => this.#touch(node)),
       );
-    if (action.type === 'enter') this.#record(node, evaluator.enter(action.step));
-    if (action.type === 'judge-round') this.#record(node, evaluator.judgeRound(action.instance));
-    if (action.type === 'evaluate-outputs') this.#record(node, evaluator.outputsOf(action.block));
-    if (action.type === 'start') this.#spawnTask(action.task, () => startTask(starter, action.task));
-    if (action.type === 'ask-for-wave') this.#spawnFor('question', node, () => askForWave(starter, action.step));
-    if (action.type === 'expire') this.#spawnFor('question', node, () => this.#requests.expire(action.asker));
+    if (move.type === 'enter') this.#spawnFor(move.step, () => enterStep(starter, move.step));
+    if (move.type === 'judge-round') this.#record(node, evaluator.judgeRound(move.action, now()));
+    if (move.type === 'evaluate-outputs') this.#record(node, evaluator.outputsOf(move.block));
+    if (move.type === 'ask-for-wave') this.#spawnFor(node, () => askForWave(starter, move.step));
+    if (move.type === 'expire') this.#spawnFor(node, () => this.#requests.expire(move.gate));
+    if (move.type !== 'start') return;
+    if (node.type === 'step')
+      this.#starting.set(node, (this.#starting.get(node) ?? new Set<Item>()).add(move.node as Item));
+    this.#spawnFor(move.node, () => startTask(starter, move.node));
   }
 
   #record(node: Node, change: Change): void {
     const { journal, once } = this.#context;
+    if (change.type === 'finished' && !this.#isSwept) {
+      this.#spawnFor(node, () => this.#sweep());
+      return;
+    }
     journal.record(change);
     journal.state.tally.changed.add(node);
-    if (change.type !== 'step-ended') return;
-    const step = stepAt(journal.state, change);
     // The steps in a fleet are summed up when the fleet ends, and not once for each of its items.
-    if (blocksAround(step.block).some(({ owner }) => owner?.step.outline.forEach)) return;
-    const inner = step.instances.reduce(
-      (found: StepState[], { block }) => (block ? stepsIn(block, found) : found),
-      [step],
-    );
-    if (inner.some(({ onceKey }) => onceKey !== undefined)) this.#spawn(() => once.summarize(inner));
+    const isOutermost =
+      node.type === 'step' && !blocksAround(node.block).some(({ owner }) => owner?.step.outline.forEach);
+    if (change.type === 'step-ended' && isOutermost && summaryIds(journal.state, [node.account]).length > 0)
+      this.#spawn(() => once.summarize([node.account]));
+  }
+
+  async #sweep(): Promise<void> {
+    await this.#starter?.lookahead.close();
+    await sweep(this.#context, this.#isResumed);
+    this.#isSwept = true;
   }
 
   #noteChange(change: Change): void {
     // That work was tidied away can wait for the next write: after a crash it is only tidied again.
-    if (change.type !== 'released') this.#isFlushDue = true;
+    if (change.type !== 'tidied') this.#isFlushDue = true;
     if (change.type === 'halted') this.#halts.next(change);
+    if ('ref' in change) this.#unclaim(nodeAt(this.#context.journal.state, change.ref));
     this.#wake();
+  }
+
+  #unclaim(node: Node): void {
+    if ('step' in node && this.#starting.get(node.step)?.delete(node)) this.#touch(node.step);
   }
 
   #touch(node: Node): void {
@@ -243,22 +265,15 @@ class Driver {
     });
   }
 
-  #spawnTask({ instance, phase }: TaskNode, work: () => Promise<void>): void {
-    this.#spawnFor(phase, instance, work, () => {
-      unclaim(instance);
-      if (phase !== 'do') for (const block of blocksAround(instance.step.block)) this.#touch(block);
-    });
-  }
-
-  /** Does nothing if the node has such work already. It is decided about again once that has ended. */
-  #spawnFor(what: Phase | 'question', node: Node, work: () => Promise<void>, afterwards?: () => void): void {
-    const busy = this.#busy[what];
-    if (busy.has(node)) return;
-    busy.add(node);
+  /** Does nothing if the node has work already. It is decided about again once that has ended. */
+  #spawnFor(node: Node, work: () => Promise<void>): void {
+    if (this.#busy.has(node)) return;
+    this.#busy.add(node);
     this.#spawn(work, () => {
-      busy.delete(node);
-      afterwards?.();
+      this.#busy.delete(node);
+      this.#unclaim(node);
       this.#touch(node);
+      if (node.type === 'step' && node.outline.finally) this.#touch(node.block);
     });
   }
 

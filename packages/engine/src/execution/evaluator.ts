@@ -12,16 +12,20 @@ import {
   type Scope,
   Secrets,
 } from '@kubestep/workflow';
-import type { Change } from '../model/changes.ts';
-import { itemText } from '../model/paths.ts';
-import { Scopes } from '../model/scope.ts';
-import type { Block, Instance, Outcome, StepState, TaskNode } from '../model/state.ts';
-import { carriedInstances } from '../model/step-start.ts';
-import { losesCursor, roundOf } from '../model/tasks.ts';
-import { at, blockRef, blocksAround, runOf, stepRef, taskOf, taskRef, workOf } from '../model/tree.ts';
+import type { Cursor, Outcome, StoredOutputs } from '../ledger/entries.ts';
+import { findItem, itemText, lineageOf, type Work } from '../ledger/ledger.ts';
+import { tryOf } from '../ledger/step-of.ts';
+import { namespaceFor } from '../plan/frame.ts';
+import type { Change } from '../schedule/changes.ts';
+import { Scopes } from '../schedule/scope.ts';
+import type { Action, Block, Item, Reversal, RunState, Step, TaskNode } from '../schedule/state.ts';
+import { at, attemptsOf, blockRef, blocksAround, itemRef, newItem, roundOf, workOf } from '../schedule/tree.ts';
 import { failureOf } from './plugin-calls.ts';
+import { fitsRun, overRunLimit } from './run-limit.ts';
 
 const longestShownOutputs = 1000;
+
+const isEmpty = (outputs: StoredOutputs): boolean => typeof outputs === 'object' && Object.keys(outputs).length === 0;
 
 /** Answers what only the workflow file knows, for a given state of its run. */
 export class StepEvaluator {
@@ -29,114 +33,115 @@ export class StepEvaluator {
   readonly secrets: Secrets;
   readonly scopes: Scopes;
 
-  constructor(workflow: PreparedWorkflow, context: string | undefined) {
+  constructor(workflow: PreparedWorkflow, run: RunState, context: string | undefined) {
     this.workflow = workflow;
     this.secrets = new Secrets(workflow.secrets);
-    this.scopes = new Scopes(this.secrets, context);
+    this.scopes = new Scopes(this.secrets, run, context);
   }
 
-  prepared(step: StepState): PreparedStep {
+  prepared(step: Step): PreparedStep {
     return at(this.#preparedBlock(step.block).steps, step.position);
   }
 
-  action({ step }: Pick<Instance, 'step'>): ActionStep {
-    return this.prepared(step) as ActionStep;
+  /** The work that a reversal is about may be of an item, or in a group, that this try does not have. */
+  action(node: Item | Reversal): ActionStep {
+    if (node.type !== 'reversal') return this.prepared(node.step) as ActionStep;
+    const find = (block: PreparedBlock, { step }: Work['account']): PreparedBlock =>
+      block.steps.find(({ id }) => id === step.id) as PreparedBlock;
+    return lineageOf(node.work.account).reduce(find, this.workflow) as unknown as ActionStep;
   }
 
-  body({ instance, phase }: TaskNode): PreparedBody {
-    const step = this.action(instance);
-    const body = phase === 'do' ? step.body : step[phase];
-    if (!body) throw new RangeError(`step "${step.id}" has no ${phase}`);
+  body(node: TaskNode): PreparedBody {
+    const step = this.action(node);
+    const body = node.type === 'reversal' ? step[node.phase] : step.body;
+    if (!body) throw new RangeError(`step "${step.id}" has no such body`);
     return body;
   }
 
-  /** An `undo` or a `cleanup` sees the params and the outputs that its step ran with. */
-  scope(node: TaskNode): Scope {
-    const { instance, phase } = node;
-    const { ranIn, cursor } = instance;
-    if (phase !== 'do')
-      return this.scopes.of(instance, { ranIn, params: ranIn && runOf(instance).past[ranIn.try]?.params });
-    const number = roundOf(node);
-    return {
-      ...this.scopes.of(instance),
-      round: number === undefined ? undefined : { number, previous: this.scopes.reveal(cursor?.outputs ?? {}) },
+  /** `cursor` is for the first round of a piece of work. */
+  scope(node: Item | Reversal, cursor = node.type === 'action' ? workOf(node)?.cursor : undefined): Scope {
+    if (node.type === 'reversal') {
+      const then = tryOf(node.work);
+      return this.scopes.ofReversal(node, then === node.block.run.try ? undefined : then.params);
+    }
+    const round = cursor && {
+      number: cursor.round + 1,
+      previous: this.scopes.reveal<Record<string, Json>>(node.step.account, cursor.outputs),
     };
+    return { ...this.scopes.ofItem(node), round };
   }
 
-  /** Evaluates a step's `if` and `forEach`. */
-  enter(step: StepState): Change {
+  namespaceOf({ step }: Item, scope: Scope): string | undefined {
+    const { owner } = step.block;
+    return namespaceFor(this.prepared(step), scope, owner && workOf(owner)?.start.namespace);
+  }
+
+  /** Evaluates a step's `if` and `forEach`, or throws. Undefined if it is skipped. */
+  list(step: Step): { items: Json[] | undefined; onceKey: string | undefined } | undefined {
     const prepared = this.prepared(step);
-    const ref = stepRef(step);
-    try {
-      const scope = this.scopes.ofBlock(step.block);
-      if (prepared.when && !prepared.when.evaluate(scope)) return { type: 'step-skipped', ...ref };
-      const items = prepared.items?.evaluate(scope);
-      const once = prepared.type === 'action' ? prepared.once : undefined;
-      const keys =
-        once &&
-        (items?.map((item, index) => once.evaluate({ ...scope, instance: { item, index } })) ?? [once.evaluate(scope)]);
-      if (items) checkItems(step, prepared, items, keys);
-      const carried = step.instances.length > 0 ? carriedInstances(step.instances, items, keys) : undefined;
-      return {
-        type: 'step-entered',
-        ...ref,
+    const scope = this.scopes.ofBlock(step.block);
+    if (prepared.when && !prepared.when.evaluate(scope)) return undefined;
+    const items = prepared.items?.evaluate(scope);
+    const once = prepared.type === 'action' ? prepared.once : undefined;
+    const count = items?.length ?? 1;
+    if (items)
+      checkItems(
+        step,
+        prepared,
         items,
-        carried,
-        onceKey: once?.preview(this.#scopeWithoutItems(step.block)),
-      };
-    } catch (error) {
-      return { type: 'step-refused', ...ref, error: failureOf(error, this.secrets) };
-    }
+        once && items.map((item, index) => once.evaluate({ ...scope, instance: { item, index, count } })),
+      );
+    const hasItems = items !== undefined || blocksAround(step.block).some(({ owner }) => owner?.step.outline.forEach);
+    const needsSummary =
+      once &&
+      (hasItems || this.namespaceOf(newItem(step, 0, findItem(step.account, '', undefined)), scope) !== undefined);
+    return { items, onceKey: needsSummary ? once.preview(this.#scopeWithoutItems(step.block)) : undefined };
   }
 
   /** Evaluates `until` and `delay` for the round that has just ended. */
-  judgeRound(instance: Instance): Change {
-    const node = workOf(instance);
-    const { do: task } = instance;
-    const { repeat } = this.action(instance);
-    if (task.status !== 'round-ended' || !repeat) throw new RangeError('no round has ended');
-    const end = (outcome: Outcome): Change => ({ type: 'task-ended', ref: taskRef(node), outcome });
+  judgeRound(action: Action, now: number): Change {
+    const { repeat } = this.action(action);
+    const { next, outputs: previous } = (workOf(action) as Work).cursor as Cursor;
+    if (typeof next !== 'object' || !repeat) throw new RangeError('no round has ended');
+    const end = (outcome: Outcome): Change => ({ type: 'task-ended', ref: itemRef(action), outcome });
     try {
-      const before = this.scope(node);
-      const scope = {
-        ...before,
-        round: before.round && { ...before.round, outputs: this.scopes.reveal(task.outputs), now: Date.now() },
-      };
-      if (repeat.until.evaluate(scope)) return end({ status: 'succeeded', outputs: task.outputs });
-      if (losesCursor(instance))
+      const before = this.scope(action);
+      const outputs = this.scopes.reveal<Record<string, Json>>(action.step.account, next.outputs);
+      const scope = { ...before, round: before.round && { ...before.round, outputs, now } };
+      if (repeat.until.evaluate(scope)) return end({ status: 'succeeded', outputs: next.outputs });
+      if (isEmpty(next.outputs) && typeof previous === 'object' && !isEmpty(previous))
         throw new KubestepError(
           'failed',
-          `round ${roundOf(node)} gave no outputs, so the next one would not know where to go on`,
+          `round ${roundOf(action)} gave no outputs, so the next one would not know where to go on`,
         );
-      return { type: 'round-continued', ref: taskRef(node), nextAt: Date.now() + (repeat.delay?.evaluate(scope) ?? 0) };
+      return { type: 'round-continued', ref: itemRef(action), nextAt: now + (repeat.delay?.evaluate(scope) ?? 0) };
     } catch (error) {
-      return end({ status: 'failed', completed: true, error: failureOf(error, this.secrets) });
+      return end({ status: 'failed', how: 'completed', error: failureOf(error, this.secrets) });
     }
   }
 
-  repeatTimeout(instance: Instance): Failure {
-    const { round = 0, outputs = {} } = instance.cursor ?? {};
-    const limit = formatDuration(this.action(instance).repeat?.timeout ?? 0);
-    const last =
-      round > 0
-        ? `. Its last outputs, from round ${round}: ${JSON.stringify(maskStored(outputs)).slice(0, longestShownOutputs)}`
-        : '';
-    return { code: 'timeout', message: `its "until" did not hold within ${limit}${last}` };
+  repeatTimeout(action: Action): Failure {
+    const { round = 0, outputs = {} } = workOf(action)?.cursor ?? {};
+    const limit = formatDuration(this.action(action).repeat?.timeout ?? 0);
+    const last = `. Its last outputs, from round ${round}: ${JSON.stringify(maskStored(outputs)).slice(0, longestShownOutputs)}`;
+    return { code: 'timeout', message: `its "until" did not hold within ${limit}${round > 0 ? last : ''}` };
   }
 
   outputsOf(block: Block): Change {
-    const change = { type: 'outputs-evaluated' as const, ...blockRef(block) };
+    const change = { type: 'outputs-evaluated' as const, ref: blockRef(block) };
     try {
-      return { ...change, outputs: this.#preparedBlock(block).outputs?.evaluate(this.scopes.ofBlock(block)) };
+      const values = this.#preparedBlock(block).outputs?.evaluate(this.scopes.ofBlock(block)) ?? {};
+      if (!fitsRun(block.run.ledger, values)) throw new KubestepError('failed', overRunLimit);
+      return { ...change, outputs: { values } };
     } catch (error) {
-      return { ...change, error: failureOf(error, this.secrets) };
+      return { ...change, outputs: { error: failureOf(error, this.secrets) } };
     }
   }
 
   /** The wait before the next attempt, or undefined if `retry.if` says there is none. */
   retryDelay(node: TaskNode, error: Failure): number | undefined {
     const { delay, backoff, maxDelay, when } = this.body(node).retry;
-    const attempt = taskOf(node).attempts;
+    const attempt = attemptsOf(node);
     if (when && !when.evaluate({ ...this.scope(node), retry: { error, attempt } })) return undefined;
     return delay === 0 ? 0 : Math.min(maxDelay, delay * backoff ** (attempt - 1), Number.MAX_SAFE_INTEGER / 2);
   }
@@ -147,31 +152,27 @@ export class StepEvaluator {
 
   /** Only what is the same for every item, of the step and of the groups around it. */
   #scopeWithoutItems(block: Block): Scope {
-    const isUnknown = (step: StepState): boolean =>
-      blocksAround(step.block).some(({ owner }) => owner?.step.outline.forEach);
-    const strip = (scope: Scope): Scope => ({
-      ...scope,
-      instance: undefined,
-      outer: scope.outer && strip(scope.outer),
-    });
-    return strip(this.scopes.ofBlock(block, { isUnknown }));
+    const outer = block.owner && this.#scopeWithoutItems(block.owner.step.block);
+    const isInItem = blocksAround(block).some(({ owner }) => owner?.step.outline.forEach);
+    return this.scopes.ahead(outer, isInItem ? () => undefined : this.scopes.ofBlock(block).step);
   }
 }
 
 function checkItems(
-  step: StepState,
+  step: Step,
   prepared: PreparedStep,
   items: readonly Json[],
   keys: readonly string[] | undefined,
 ): void {
+  const { tally, ledger } = step.block.run;
   const inner = prepared.type === 'group' ? [...actionsIn(prepared.steps)] : [];
-  const isFirstTry = step.instances.length === 0;
-  if (isFirstTry && step.block.run.tally.instances + items.length * (1 + inner.length) > limits.tasks) {
+  const isFirstTry = step.account.items.size === 0;
+  if (isFirstTry && tally.items + items.length * (1 + inner.length) > limits.tasks)
     throw new KubestepError(
       'failed',
       `its ${items.length} items would take the run past the limit of ${limits.tasks} tasks`,
     );
-  }
+  if (isFirstTry && !fitsRun(ledger, items)) throw new KubestepError('failed', overRunLimit);
   if (!keys && !inner.some((action) => action.step.once)) return;
   const seen = new Set<string>();
   for (const [index, item] of items.entries()) {

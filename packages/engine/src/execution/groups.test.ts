@@ -140,17 +140,12 @@ describe('fleets', () => {
     const world = engineWorld();
     const each = (forEach, waves) => ({ steps: [own('a', { forEach, once: true, waves, maxParallel: 9 })] });
     await world.run(each([1, 3]));
-    const { result } = await world.run(each([1, 2, 3], [1, 'approve']), { parkAfter: 0 });
-    expect([result.status, world.started()]).toEqual(['succeeded', ['a 1', 'a 3', 'a 2']]);
-  });
-
-  test('plan warns of a once step that has moved into a group', async () => {
-    const world = engineWorld();
-    const migrate = step('migrate', {}, { once: true });
-    await world.run({ steps: [migrate] }, { runId: 'r' });
-    const { warnings } = await world.plan({ steps: [{ id: 'db', steps: [migrate] }] });
-    expect(warnings).toEqual([
-      expect.stringContaining('step "db/migrate" would run, though it succeeded as "migrate" in run r'),
-    ]);
+    const { result } = await world.run(each([1, 2, 3, 4], [1]));
+    expect(result.steps.map(({ wave }) => wave?.number)).toEqual([2, undefined, 1, undefined, 2]);
+    const again = await world.run(each([1, 2, 3], [1, 'approve']), { parkAfter: 0 });
+    expect({ status: again.result.status, ran: world.started() }).toEqual({
+      status: 'succeeded',
+      ran: ['a 1', 'a 3', 'a 2', 'a 4'],
+    });
   });
 });

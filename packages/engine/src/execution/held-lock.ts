@@ -1,10 +1,10 @@
 import { formatDuration, KubestepError } from '@kubestep/base';
-import { failedCleanups } from '../model/debts.ts';
-import { unstoppedTasks } from '../model/outcome.ts';
-import { editHistory, type HistoryEntry, prune, withRun } from '../storage/history.ts';
+import { failedCleanups, unstopped } from '../ledger/debts.ts';
+import { editHistory, type History, type HistoryEntry, prune, withOnceSteps, withRun } from '../storage/history.ts';
 import { newHolder } from '../storage/holder.ts';
 import { Journal } from '../storage/journal.ts';
 import { isRunLock, Lock, type LockObservation, lockSeconds } from '../storage/lock.ts';
+import { archiveOldOnce } from '../storage/once-aging.ts';
 import { OnceRecords } from '../storage/once-records.ts';
 import { OnceWriter } from '../storage/once-writer.ts';
 import type { RunReader } from '../storage/run-reader.ts';
@@ -93,25 +93,28 @@ export class HeldLock {
   }
 
   /** Brings the run's entry in the history up to date, and what else is derived from its state. */
-  async publish(journal: Journal): Promise<void> {
+  async publish(journal: Journal, listed?: History['onceSteps']): Promise<void> {
     const { records } = this.session;
     await journal.flush();
     const { state } = journal;
+    const { result } = state.try;
     await this.onceWriter(journal).syncAll();
     let runs: HistoryEntry[] = [];
     await editHistory(
       records,
       state.name,
-      () => this.lock.confirm(state.result ? undefined : state.id),
-      async (earlier) => {
-        runs = state.result ? await prune(records, state.name, withRun(earlier, state)) : withRun(earlier, state);
-        return runs;
+      () => this.lock.confirm(result ? undefined : state.id),
+      async ({ runs: earlier, onceSteps = listed }) => {
+        runs = withRun(earlier, state);
+        if (result)
+          runs = await prune(records, state.name, await archiveOldOnce(records, this.onceRecords, state, runs));
+        return { runs, onceSteps: onceSteps && withOnceSteps(onceSteps, state) };
       },
     );
     // Later holders of the lock look only at the workflows that it lists.
-    const concernsOthers = ({ id, result, blocked }: HistoryEntry): boolean =>
-      !result ||
-      (id === state.id ? unstoppedTasks(state.root).length + failedCleanups(state).length > 0 : blocked === true);
+    const concernsOthers = ({ id, result: ended, blocked }: HistoryEntry): boolean =>
+      !ended ||
+      (id === state.id ? unstopped(state.ledger).length + failedCleanups(state.ledger).length > 0 : blocked === true);
     if (runs.some((run) => run.lock === this.lock.name && concernsOthers(run))) this.lock.unsettled.add(state.name);
     else this.lock.unsettled.delete(state.name);
   }

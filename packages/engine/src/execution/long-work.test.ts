@@ -32,7 +32,7 @@ describe('repeat', () => {
   test.for([
     ['a retry', {}, { retryFailed: true }, 2],
     ['a later run under once', { once: true }, {}, 2],
-    ['a later run without once', {}, {}, 0],
+    ['a later run without once', {}, { newRun: true }, 0],
     ['--rerun', { once: true }, { retryFailed: true, rerun: ['fill'] }, 0],
     ['another once key', { once: '${{ params.tag }}' }, { params: { tag: 'v2' } }, 0],
   ])('the cursor through %s', async ([, keys, options, from]) => {
@@ -59,7 +59,7 @@ describe('repeat', () => {
     const request = { retryFailed: true, params: { tag: 'v2' } };
     const [reads, onlyNeeds] = [withRead, fill({ once: true })].map((rounds) => ({ params, steps: [pick, rounds] }));
     const world = await failedInRoundThree(reads);
-    expect(said(await world.run(reads, request))).toContain('it reads the outputs of step "pick", which runs again');
+    expect(said(await world.run(reads, request))).toContain('it reads the result of step "pick", which runs again');
     expect(world.news()).toEqual([]);
     const other = await failedInRoundThree(onlyNeeds);
     await other.run(onlyNeeds, request);

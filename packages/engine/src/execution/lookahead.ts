@@ -2,11 +2,11 @@
 import { randomBytes } from 'node:crypto';
 import { canonicalJson } from '@kubestep/base';
 import { ownReads, type ResolvedConfig, type StepContext, type StepKind } from '@kubestep/workflow';
-import { isOpenToAll, onceIdOf } from '../model/once.ts';
-import { namespaceFor } from '../model/scope.ts';
-import type { AttemptRecord, Instance, StepState, TaskNode } from '../model/state.ts';
-import { dependentsOf } from '../model/tally.ts';
-import { at, kindOf, newInstance, workOf } from '../model/tree.ts';
+import { findItem } from '../ledger/ledger.ts';
+import { isUnclaimed, onceIdOf } from '../ledger/once.ts';
+import type { Action, Launch, Step } from '../schedule/state.ts';
+import { dependentsOf } from '../schedule/tally.ts';
+import { at, kindOf, newItem, workOf } from '../schedule/tree.ts';
 import type { DriverContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
 import { longestSilenceMs, plainJson, unlessSilent } from './plugin-calls.ts';
@@ -19,9 +19,10 @@ const leavingTimeoutMs = 2000;
 
 export const newAttemptKey = (): string => randomBytes(8).toString('hex');
 
-interface SetUp extends Pick<AttemptRecord, 'key' | 'checkpoint'> {
+interface SetUp extends Pick<Launch, 'key' | 'checkpoint'> {
   kind: StepKind;
-  node: TaskNode;
+  node: Action;
+  namespace: string | undefined;
   /** The config and the namespace that it is for. */
   identity: string;
 }
@@ -32,7 +33,7 @@ const identityOf = ({ config, secrets }: ResolvedConfig, namespace: string | und
 export class Lookahead {
   readonly #driver: DriverContext;
   readonly #evaluator: StepEvaluator;
-  readonly #setUps = new Map<StepState, Promise<SetUp | undefined>>();
+  readonly #setUps = new Map<Step, Promise<SetUp | undefined>>();
   readonly #dropping = new Set<Promise<void>>();
 
   constructor(driver: DriverContext, evaluator: StepEvaluator) {
@@ -41,19 +42,20 @@ export class Lookahead {
   }
 
   /** Only after a step of a kind that can be set up ahead, so that nothing is held for days at a gate. */
-  prepareAfter({ step }: Instance): void {
+  prepareAfter(before: Action): void {
+    const { step } = before;
     if (step.outline.forEach || !this.#driver.session.kinds.get(step.outline.kinds.do)?.kind.prepare) return;
     for (const next of dependentsOf(step).map((position) => at(step.block.steps, position))) {
       if (this.#setUps.has(next) || this.#setUps.size >= mostAhead) continue;
       this.#setUps.set(
         next,
-        this.#prepare(next).catch(() => undefined),
+        this.#prepare(next, workOf(before)?.start.namespace).catch(() => undefined),
       );
     }
   }
 
   /** The key and the checkpoint of what was set up for just this config, if anything was. */
-  async take({ step }: Instance, resolved: ResolvedConfig, namespace: string | undefined): Promise<SetUp | undefined> {
+  async take({ step }: Action, resolved: ResolvedConfig, namespace: string | undefined): Promise<SetUp | undefined> {
     const pending = this.#setUps.get(step);
     const setUp = await pending;
     if (setUp?.checkpoint !== undefined && setUp.identity === identityOf(resolved, namespace)) return setUp;
@@ -62,11 +64,11 @@ export class Lookahead {
   }
 
   /** The attempt's record names it now. */
-  forget({ step }: Instance): void {
+  forget({ step }: Action): void {
     this.#setUps.delete(step);
   }
 
-  drop(step: StepState): void {
+  drop(step: Step): void {
     const pending = this.#setUps.get(step);
     if (!pending) return;
     this.#setUps.delete(step);
@@ -83,7 +85,7 @@ export class Lookahead {
   }
 
   /** Drops what will not get its turn. */
-  dropWhere(test: (step: StepState) => boolean): void {
+  dropWhere(test: (step: Step) => boolean): void {
     for (const step of this.#setUps.keys()) if (test(step)) this.drop(step);
   }
 
@@ -92,29 +94,26 @@ export class Lookahead {
     await Promise.all(this.#dropping);
   }
 
-  async #prepare(step: StepState): Promise<SetUp | undefined> {
+  /** Only where the step before it acts, so that a sweep of the namespaces on record finds what a killed runner left. */
+  async #prepare(step: Step, beside: string | undefined): Promise<SetUp | undefined> {
     const prepared = this.#evaluator.prepared(step);
-    const node = workOf(newInstance(step, 0, undefined));
+    const node = newItem(step, 0, findItem(step.account, '', undefined)) as Action;
     const kind = this.#driver.session.kinds.get(kindOf(node))?.kind;
     const isPlain =
       prepared.type === 'action' &&
       !prepared.items &&
       !prepared.repeat &&
-      step.status === 'pending' &&
-      step.instances.length === 0;
+      step.state.status === 'pending' &&
+      step.account.items.size === 0;
     if (!kind?.prepare || !isPlain || ownReads(prepared).some(({ steps }) => steps.length > 0)) return undefined;
     const scope = this.#evaluator.scope(node);
     if (prepared.when && !prepared.when.evaluate(scope)) return undefined;
-    const namespace = namespaceFor(prepared, node.instance, scope);
+    const namespace = this.#evaluator.namespaceOf(node, scope);
     const key = prepared.once?.evaluate(scope);
-    if (
-      key !== undefined &&
-      !isOpenToAll(this.#driver.once.records.known(onceIdOf(node.instance, key, namespace))?.record)
-    )
-      return undefined;
-    node.instance.namespace = namespace;
+    const id = key === undefined ? undefined : onceIdOf(step.block.run.name, node.account, key, namespace);
+    if (namespace !== beside || (id && !isUnclaimed(this.#driver.once.records.known(id)?.record))) return undefined;
     const resolved = await prepared.body.resolve(scope);
-    const setUp = { kind, node, key: newAttemptKey(), identity: identityOf(resolved, namespace) };
+    const setUp = { kind, node, namespace, key: newAttemptKey(), identity: identityOf(resolved, namespace) };
     const checkpoint = await this.#call(setUp, (context) =>
       kind.prepare?.(resolved.config, { ...context, secrets: resolved.secrets }),
     ).catch(() => undefined);
@@ -125,11 +124,14 @@ export class Lookahead {
   }
 
   /** The step has not started, so nothing that its kind says is shown or stored. */
-  async #call<T>({ node, key }: SetUp, call: (context: StepContext) => T): Promise<Awaited<T>> {
+  async #call<T>({ node, namespace, key }: SetUp, call: (context: StepContext) => T): Promise<Awaited<T>> {
     const controller = new AbortController();
-    const launch = { key, deadline: Date.now() + this.#evaluator.body(node).timeout };
+    const launch = { key, deadline: this.#driver.now() + this.#evaluator.body(node).timeout };
     const quiet = { log: () => undefined, progress: () => {}, warn: () => {}, checkpoint: async () => {} };
-    const context = { ...stepContext(this.#driver, { node, launch, attempt: 1, signal: controller.signal }), ...quiet };
+    const context = {
+      ...stepContext(this.#driver, { node, namespace, launch, attempt: 1, signal: controller.signal }),
+      ...quiet,
+    };
     const { leaving } = this.#driver;
     try {
       return await unlessSilent(

@@ -5,7 +5,7 @@ import { after, formatDuration, isErrorCode, KubestepError, messageOf, onAbort }
 import type { Ending, Failure, Secrets, Work } from '@kubestep/workflow';
 import { limits } from '@kubestep/workflow';
 import type { Observable } from 'rxjs';
-import type { Outcome } from '../model/state.ts';
+import type { Outcome, StoredOutputs } from '../ledger/entries.ts';
 
 /** How long `stop` or `release` may go without ending or reporting progress. */
 export const longestSilenceMs = 45_000;
@@ -88,23 +88,44 @@ export function failureOf(thrown: unknown, secrets: Secrets, plugin?: string): F
   };
 }
 
+/** The last lines that an error brings along. */
+export function logOf(thrown: unknown, secrets: Secrets): string[] {
+  const log = fieldOf(thrown, 'log');
+  return Array.isArray(log)
+    ? log.slice(-mostDetails).map((line) => secrets.mask(String(line)).slice(0, longestDetail))
+    : [];
+}
+
+function parseOutputs(given: unknown, secrets: Secrets, plugin: string): Outputs {
+  const outputs = plainJson(given ?? {}, 'outputs', limits.outputsBytes);
+  if (typeof outputs !== 'object' || outputs === null || Array.isArray(outputs))
+    throw new Error(`plugin "${plugin}" gave outputs that are not an object`);
+  return secrets.conceal(outputs);
+}
+
+/** What work that failed or was stopped had written. */
+export function writtenOutputs(given: unknown, secrets: Secrets, plugin: string): StoredOutputs | undefined {
+  try {
+    return given === undefined ? undefined : parseOutputs(given, secrets, plugin);
+  } catch (error) {
+    return secrets.mask(messageOf(error));
+  }
+}
+
 export function outcomeOf(ending: Ending, secrets: Secrets, plugin: string): Outcome {
   if ('error' in ending) {
     const error = failureOf(ending.error, secrets, plugin);
-    const flag = (name: string): boolean => fieldOf(ending.error, name) === true;
-    if (error.code === 'lost') return { status: 'lost', error, ...(flag('mayStillRun') ? { mayStillRun: true } : {}) };
-    return { status: 'failed', error, ...(flag('completed') ? { completed: true } : {}) };
+    const flag = (name: string): true | undefined => fieldOf(ending.error, name) === true || undefined;
+    if (error.code === 'lost') return { status: 'lost', error, mayStillRun: flag('mayStillRun') };
+    const outputs = writtenOutputs(fieldOf(ending.error, 'outputs'), secrets, plugin);
+    return { status: 'failed', error, outputs, how: flag('completed') && 'completed' };
   }
   try {
-    const outputs = plainJson(ending.outputs ?? {}, 'outputs', limits.outputsBytes);
-    if (typeof outputs !== 'object' || outputs === null || Array.isArray(outputs)) {
-      throw new Error(`plugin "${plugin}" gave outputs that are not an object`);
-    }
-    return { status: 'succeeded', outputs: secrets.conceal(outputs) };
+    return { status: 'succeeded', outputs: parseOutputs(ending.outputs, secrets, plugin) };
   } catch (error) {
     return {
       status: 'failed',
-      completed: true,
+      how: 'completed',
       error: failureOf(`it ran to its end, but ${messageOf(error)}`, secrets),
     };
   }

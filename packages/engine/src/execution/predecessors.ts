@@ -1,22 +1,24 @@
 // What a runner that has the lock does about earlier runs, before it starts anything of its own.
 import { after } from '@kubestep/base';
 import type { RunEvent } from '@kubestep/workflow';
-import type { Admission } from '../admission/admit.ts';
-import { recordIsGone } from '../admission/obstacles.ts';
-import { storedRunCommand } from '../model/advice.ts';
-import { cleanupsLeftIn, failedCleanups, finallyStepsLeft, owedUndos } from '../model/debts.ts';
-import { supersededResult } from '../model/outcome.ts';
-import { nameOf, namesOf } from '../model/paths.ts';
-import { waitingOf } from '../model/questions.ts';
-import type { RunState } from '../model/state.ts';
-import { findTasks, runningTasks, taskOf, taskRef } from '../model/tree.ts';
-import { waitsForPerson } from '../model/waiting.ts';
+import { cleanupsDueIn, failedCleanups } from '../ledger/debts.ts';
+import { nameOf, namesOf } from '../ledger/paths.ts';
+import { dutyOf, recordIsGone } from '../plan/obstacles.ts';
+import type { CommandPlan } from '../plan/plan.ts';
+import { mostNamed, storedRunCommand } from '../schedule/advice.ts';
+import { supersededResult } from '../schedule/outcome.ts';
+import { waitingOf } from '../schedule/questions.ts';
+import { endTasks } from '../schedule/settling.ts';
+import type { RunState } from '../schedule/state.ts';
+import { runningTasks } from '../schedule/tree.ts';
+import { waitsForPerson } from '../schedule/waiting.ts';
+import { finallyStepsLeft, owedUndos } from '../schedule/wrap-up.ts';
 import { editHistory } from '../storage/history.ts';
 import type { Journal } from '../storage/journal.ts';
 import { isRunLock, type LockObservation } from '../storage/lock.ts';
-import type { AdmissionReader } from './admission-reader.ts';
 import { drive } from './driver.ts';
 import { HeldLock, lockWaiter } from './held-lock.ts';
+import type { Planner } from './planner.ts';
 import { notify, refusalError, type Session } from './session.ts';
 
 /** Reading how finished work ended takes a moment, however short the wait for other runs may be. */
@@ -24,14 +26,14 @@ const shortestSettlingMs = 15_000;
 
 export class Predecessors {
   readonly #held: HeldLock;
-  readonly #reader: AdmissionReader;
+  readonly #planner: Planner;
   readonly #workflow: string;
   /** When to give up waiting, in milliseconds since the epoch. */
   readonly #until: number;
 
-  constructor(held: HeldLock, reader: AdmissionReader, workflow: string, until: number) {
+  constructor(held: HeldLock, planner: Planner, workflow: string, until: number) {
     this.#held = held;
-    this.#reader = reader;
+    this.#planner = planner;
     this.#workflow = workflow;
     this.#until = until;
   }
@@ -41,8 +43,8 @@ export class Predecessors {
     return this.#withJournal(run, (held, journal) => this.#settle(held, journal));
   }
 
-  /** Ends, waives and marks what admission says is in the way. */
-  async clear({ superseded, waived, vanished, id }: Admission, neighbours: readonly RunState[]): Promise<void> {
+  /** Ends, waives and marks what the plan says is in the way. */
+  async clear({ superseded, waived, vanished, id }: CommandPlan, neighbours: readonly RunState[]): Promise<void> {
     for (const run of superseded) await this.#withJournal(run, (held, journal) => this.#supersede(held, journal, id));
     for (const run of waived) await this.#withJournal(run, (held, journal) => this.#waive(held, journal));
     for (const gone of vanished) await this.#forget(gone);
@@ -60,22 +62,22 @@ export class Predecessors {
   async #withJournal(run: RunState, work: (held: HeldLock, journal: Journal) => Promise<void>): Promise<void> {
     const { session, lock } = this.#held;
     const claim = async (held: HeldLock): Promise<true> => {
-      const journal = await held.claim(this.#reader.readerOf(run));
+      const journal = await held.claim(this.#planner.readerOf(run));
       if (journal) await work(held, journal);
       return true;
     };
-    if (run.lock === lock.name) return void (await claim(this.#held));
+    if (run.try.lock === lock.name) return void (await claim(this.#held));
     const request = { workflow: run.name, until: this.#until };
-    const wait = lockWaiter(session, run.lock, request);
+    const wait = lockWaiter(session, run.try.lock, request);
     const keepWaiting = (observation: LockObservation): boolean =>
       !(isRunLock(lock.name) && observation.alive) && wait(observation);
-    if (!(await HeldLock.hold(session, run.lock, request, claim, keepWaiting))) this.#reader.liveRuns.add(run.id);
+    if (!(await HeldLock.hold(session, run.try.lock, request, claim, keepWaiting))) this.#planner.liveRuns.add(run.id);
   }
 
   async #settle(held: HeldLock, journal: Journal): Promise<void> {
     const { session } = held;
     const { id, name } = journal.state;
-    const running = (): string => namesOf(runningTasks(journal.state));
+    const running = (): string => namesOf(runningTasks(journal.state).map(dutyOf));
     if (running()) notify(session, `run ${id} of "${name}" lost its runner; waiting for ${running()} to end`);
     const timeout = new AbortController();
     const cancelTimer = after(Math.max(this.#until - Date.now(), shortestSettlingMs), () => timeout.abort());
@@ -101,21 +103,9 @@ export class Predecessors {
   async #supersede(held: HeldLock, journal: Journal, by: string): Promise<void> {
     const run = journal.state;
     const wasParked = waitsForPerson(run);
-    if (!run.result) {
+    if (!run.try.result) {
       for (const message of dropped(run)) notify(held.session, message, true);
-      // What still counts as running is repeatable work, such as a wait, that ended with its runner.
-      for (const node of findTasks(run.root, () => true)) {
-        const [task, ref] = [taskOf(node), taskRef(node)];
-        if (task.status === 'running') journal.record({ type: 'attempt-withdrawn', ref });
-        if (task.status === 'retrying')
-          journal.record({
-            type: 'task-ended',
-            ref,
-            outcome: { status: task.error.code === 'lost' ? 'lost' : 'failed', error: task.error },
-          });
-        if (task.status === 'round-ended')
-          journal.record({ type: 'round-continued', ref, nextAt: Date.now(), unjudged: true });
-      }
+      endTasks(run, (change) => journal.record(change));
       journal.record({
         type: 'finished',
         result: supersededResult(
@@ -128,16 +118,16 @@ export class Predecessors {
     await this.#waive(held, journal);
     notify(
       held.session,
-      `run ${run.id} ${wasParked ? 'was parked' : 'had lost its runner'}, and is recorded as ${run.result?.status}`,
+      `run ${run.id} ${wasParked ? 'was parked' : 'had lost its runner'}, and is recorded as ${run.try.result?.status}`,
     );
   }
 
-  /** Admission lets a run with a failed cleanup be passed only under `--abandon`. */
+  /** A run with a failed cleanup is passed only under `--abandon`. */
   async #waive(held: HeldLock, journal: Journal): Promise<void> {
-    const owed = failedCleanups(journal.state);
+    const owed = failedCleanups(journal.state.ledger);
     if (owed.length > 0) {
       notify(held.session, `given up: ${namesOf(owed)} in run ${journal.state.id}`, true);
-      journal.record({ type: 'cleanups-waived' });
+      journal.record({ type: 'waived', works: owed.map(({ work }) => work.id) });
     }
     await held.publish(journal);
   }
@@ -145,24 +135,30 @@ export class Predecessors {
   #forget(id: string): Promise<void> {
     const { session, lock } = this.#held;
     const error = { code: 'lost' as const, message: recordIsGone(id, this.#workflow).message };
-    const result = { status: 'lost' as const, error, finishedAt: Date.now() };
+    const result = { status: 'lost' as const, error, finishedAt: session.records.now() };
     return editHistory(
       session.records,
       this.#workflow,
       () => lock.confirm(),
-      (runs) => runs.map((run) => (run.id === id ? { ...run, result, pruned: true } : run)),
+      (history) => ({
+        ...history,
+        runs: history.runs.map((run) => (run.id === id ? { ...run, result, pruned: true } : run)),
+      }),
     );
   }
 }
 
 /** What an open run will never do, now that another takes its place. */
 export function dropped(run: RunState): string[] {
-  const [owed, last] = [[...owedUndos(run), ...cleanupsLeftIn(run.root)], finallyStepsLeft(run)];
+  const [owed, last] = [
+    [...owedUndos(run), ...cleanupsDueIn(run.ledger)],
+    finallyStepsLeft(run).map(({ account }) => account),
+  ];
   return [
     ...(owed.length > 0 ? [`given up: ${namesOf(owed)} in run ${run.id}`] : []),
     ...(last.length > 0 ? [`the finally ${namesOf(last)} of run ${run.id} will not run`] : []),
     ...(waitingOf(run)?.questions ?? [])
-      .slice(0, 5)
+      .slice(0, mostNamed)
       .map(({ path, text }) => `the question of "${path}" in run ${run.id} is dropped: ${text}`),
   ];
 }

@@ -13,7 +13,7 @@ import type {
   StepKind,
 } from '@kubestep/workflow';
 import { Secrets } from '@kubestep/workflow';
-import { itemText } from '../model/paths.ts';
+import { itemText } from '../ledger/ledger.ts';
 import { fieldOf, unlessSilent } from './plugin-calls.ts';
 import { notify, type Session } from './session.ts';
 

@@ -1,9 +1,9 @@
 // Turns a flood of counts into a rate and a time left, an event each second, and a write now and then.
 import type { Progress, RunEvent } from '@kubestep/workflow';
 import { asyncScheduler, auditTime, Subject, type Subscription, throttleTime } from 'rxjs';
-import { progressEvent } from '../model/events.ts';
-import type { Instance, TaskNode } from '../model/state.ts';
-import { taskRef } from '../model/tree.ts';
+import { progressEvent } from '../schedule/events.ts';
+import type { Action } from '../schedule/state.ts';
+import { itemRef } from '../schedule/tree.ts';
 import type { Journal } from '../storage/journal.ts';
 
 const showEveryMs = 1000;
@@ -22,7 +22,6 @@ interface Sample {
 }
 
 interface Meter {
-  node: TaskNode;
   samples: Sample[];
   reports: Subject<Progress>;
   subscription: Subscription;
@@ -48,45 +47,45 @@ export function measure(samples: Sample[], { done, total }: Count, at: number): 
 export class ProgressMeters {
   readonly #journal: Journal;
   readonly #emit: (event: RunEvent) => void;
-  readonly #meters = new Map<Instance, Meter>();
+  readonly #meters = new Map<Action, Meter>();
 
   constructor(journal: Journal, emit: (event: RunEvent) => void) {
     this.#journal = journal;
     this.#emit = emit;
   }
 
-  report(node: TaskNode, count: Count): void {
-    const meter = this.#meters.get(node.instance) ?? this.#open(node);
-    node.instance.progress = measure(meter.samples, count, Date.now());
-    meter.reports.next(node.instance.progress);
+  report(node: Action, count: Count): void {
+    const meter = this.#meters.get(node) ?? this.#open(node);
+    node.progress = measure(meter.samples, count, Date.now());
+    meter.reports.next(node.progress);
   }
 
   /** Puts the last count into the next write, unless it is stored already. */
-  store(instance: Instance): void {
-    const meter = this.#meters.get(instance);
-    const { progress } = instance;
+  store(node: Action): void {
+    const meter = this.#meters.get(node);
+    const { progress } = node;
     if (!meter || !progress || progress === meter.stored) return;
     meter.stored = progress;
-    this.#journal.record({ type: 'progressed', ref: taskRef(meter.node), progress }, { isAnnounced: true });
+    this.#journal.record({ type: 'progressed', ref: itemRef(node), progress }, { isAnnounced: true });
   }
 
-  finish(instance: Instance): void {
-    this.store(instance);
-    this.#meters.get(instance)?.subscription.unsubscribe();
-    this.#meters.delete(instance);
+  finish(node: Action): void {
+    this.store(node);
+    this.#meters.get(node)?.subscription.unsubscribe();
+    this.#meters.delete(node);
   }
 
   close(): void {
-    for (const instance of this.#meters.keys()) this.finish(instance);
+    for (const node of this.#meters.keys()) this.finish(node);
   }
 
-  #open(node: TaskNode): Meter {
+  #open(node: Action): Meter {
     const reports = new Subject<Progress>();
     const shown = reports.pipe(throttleTime(showEveryMs, asyncScheduler, { leading: true, trailing: true }));
     const subscription = shown.subscribe((progress) => this.#emit(progressEvent(node, progress)));
-    subscription.add(reports.pipe(auditTime(storeEveryMs)).subscribe(() => this.store(node.instance)));
-    const meter = { node, samples: [], reports, subscription };
-    this.#meters.set(node.instance, meter);
+    subscription.add(reports.pipe(auditTime(storeEveryMs)).subscribe(() => this.store(node)));
+    const meter = { samples: [], reports, subscription };
+    this.#meters.set(node, meter);
     return meter;
   }
 }

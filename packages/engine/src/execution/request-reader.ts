@@ -1,7 +1,7 @@
 // Brings what people have asked of a run into its journal: a cancel, a pause, and answers.
 import { catchError, EMPTY, type Subscription } from 'rxjs';
-import type { Instance } from '../model/state.ts';
-import { askerRef } from '../model/tree.ts';
+import type { Gate } from '../schedule/state.ts';
+import { askerRef, questionAt } from '../schedule/tree.ts';
 import { StoreSilent } from '../storage/records.ts';
 import { type RunRequests, readRequests, requestsName, storeAnswer } from '../storage/requests.ts';
 import { newToken } from './ask.ts';
@@ -44,19 +44,21 @@ export class RequestReader {
   }
 
   /** The timeout is stored as an answer is, so that of the two only one counts. */
-  async expire({ question }: Instance): Promise<void> {
+  async expire(gate: Gate): Promise<void> {
+    const question = questionAt(gate);
     if (question)
       await storeAnswer(this.#driver.session.records, this.#driver.journal.state, question.id, { token: newToken() });
     await this.read();
   }
 
-  #apply({ cancelledBy = this.#driver.journal.cancelledBy, pausedBy, answers = {} }: RunRequests): void {
+  #apply({ cancelledBy, pausedBy, answers = {} }: RunRequests): void {
     const { journal, evaluator } = this.#driver;
     const run = journal.state;
-    if (run.result) return;
+    if (run.try.result) return;
     if (cancelledBy !== undefined && !run.root.halt && !run.root.wrapUp) {
       journal.record({
         type: 'halted',
+        ref: {},
         reason: 'cancel',
         error: { code: 'failed', message: `cancelled by ${cancelledBy}` },
       });
@@ -66,7 +68,7 @@ export class RequestReader {
     if (pausedBy !== undefined && !run.paused && !run.root.wrapUp) journal.record({ type: 'paused', by: pausedBy });
     if (pausedBy === undefined && run.paused) journal.record({ type: 'resumed' });
     for (const asker of [...run.tally.askers]) {
-      const stored = asker.question && answers[asker.question.id];
+      const stored = answers[questionAt(asker)?.id ?? ''];
       if (stored) journal.record({ type: 'answered', ref: askerRef(asker), answer: stored.answer, undo: stored.undo });
     }
   }

@@ -8,8 +8,8 @@ import {
   type Store,
   type StoreScope,
 } from '@kubestep/workflow';
-import type { Refusal } from '../admission/input.ts';
-import { adviceLine, type CommandFormat } from '../model/advice.ts';
+import type { Refusal } from '../plan/input.ts';
+import { adviceLine, type CommandFormat } from '../schedule/command-line.ts';
 import { memoryStore } from '../storage/memory.ts';
 import { Records } from '../storage/records.ts';
 

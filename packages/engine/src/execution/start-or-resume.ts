@@ -1,24 +1,26 @@
-// Takes one `run` command from its arrival to its result: the lock, admission, what came before, and the run itself.
+// Takes one `run` command from its arrival to its result: the lock, the plan, what came before, and the run itself.
 import { KubestepError } from '@kubestep/base';
 import type { PreparedWorkflow } from '@kubestep/workflow';
-import { type Admission, lockOf, settlesFirst } from '../admission/admit.ts';
-import { chooseRun, laterSuccess, type RunChoice } from '../admission/choice.ts';
-import type { AdmissionInput } from '../admission/input.ts';
-import { adviceFor, adviceLine } from '../model/advice.ts';
-import type { Definition } from '../model/definition.ts';
-import { openingEvents } from '../model/events.ts';
-import { waitingOf } from '../model/questions.ts';
-import type { RunState } from '../model/state.ts';
-import { runningTasks, taskOf } from '../model/tree.ts';
+import { maySucceed } from '../plan/carry-on.ts';
+import { chooseRun, laterSuccess, type RunChoice } from '../plan/choice.ts';
+import type { PlanInput } from '../plan/input.ts';
+import { type CommandPlan, lockOf, settlesFirst } from '../plan/plan.ts';
+import { adviceFor } from '../schedule/advice.ts';
+import { adviceLine } from '../schedule/command-line.ts';
+import { openingEvents } from '../schedule/events.ts';
+import { waitingOf } from '../schedule/questions.ts';
+import { endTasks } from '../schedule/settling.ts';
+import type { RunState } from '../schedule/state.ts';
+import { runningTasks } from '../schedule/tree.ts';
 import { inputOf } from '../storage/history.ts';
 import { Journal } from '../storage/journal.ts';
 import { isRunLock, type LockObservation } from '../storage/lock.ts';
 import { carryPause } from '../storage/requests.ts';
 import { RunReader } from '../storage/run-reader.ts';
-import { AdmissionReader } from './admission-reader.ts';
 import { drive } from './driver.ts';
 import { StepEvaluator } from './evaluator.ts';
 import { HeldLock, type LockRequest, lockWaiter } from './held-lock.ts';
+import { Planner } from './planner.ts';
 import { Predecessors } from './predecessors.ts';
 import { preflight } from './preflight.ts';
 import { recall, runFinished } from './report.ts';
@@ -26,7 +28,7 @@ import { notify, now, refusalError, type Session } from './session.ts';
 
 export interface RunCommand {
   workflow: PreparedWorkflow;
-  request: AdmissionInput['request'];
+  request: PlanInput['request'];
   lockTimeout: number;
   parkAfter: number;
   /** Called once this runner drives a run. */
@@ -42,7 +44,7 @@ const modes = { new: 'new', retry: 'retried', 'carry-on': 'carried-on' } as cons
 class Runner {
   readonly #session: Session;
   readonly #command: RunCommand;
-  readonly #reader: AdmissionReader;
+  readonly #planner: Planner;
   #preflight: Promise<void> | undefined;
   /** Set once the named run was announced as followed. */
   #followed: RunReader | undefined;
@@ -50,21 +52,21 @@ class Runner {
   constructor(session: Session, command: RunCommand) {
     this.#session = session;
     this.#command = command;
-    this.#reader = new AdmissionReader(session, command.workflow, command.request);
+    this.#planner = new Planner(session, command.workflow, command.request);
   }
 
   async run(): Promise<void> {
     const { workflow, request, lockTimeout } = this.#command;
     const { runId } = request;
     for (;;) {
-      const input = await this.#reader.read();
+      const input = await this.#planner.read();
       const choice = chooseRun(input);
-      if (runId !== undefined) this.#reader.seqAtArrival ??= input.stored.runs.get(runId)?.seq ?? 0;
+      if (runId !== undefined) this.#planner.seqAtArrival ??= input.stored.runs.get(runId)?.seq ?? 0;
       if (choice.type === 'refuse') throw refusalError(this.#session, choice.refusal);
       if (choice.type === 'recall' || (choice.type === 'report' && runId !== undefined))
         return this.#report(choice, laterSuccess(input.stored.history, runId ?? ''));
       await this.#check(choice);
-      const id = 'run' in choice ? choice.run.id : this.#reader.fresh.id;
+      const id = 'run' in choice ? choice.run.id : this.#planner.fresh.id;
       const lock = lockOf(input, id);
       const wanted = { workflow: workflow.name, run: runId, until: Date.now() + lockTimeout };
       if (
@@ -82,7 +84,7 @@ class Runner {
 
   async #check({ type }: RunChoice): Promise<void> {
     if (type !== 'new' && type !== 'retry') return;
-    this.#preflight ??= preflight(this.#session, this.#command.workflow, this.#reader.fresh.id);
+    this.#preflight ??= preflight(this.#session, this.#command.workflow, this.#planner.fresh.id);
     await this.#preflight;
   }
 
@@ -96,18 +98,18 @@ class Runner {
       const { holder, alive } = observation;
       if (wanted.run === undefined) {
         if (!isRunLock(lock) || !alive) return wait(observation);
-        this.#reader.liveRuns.add(id);
+        this.#planner.liveRuns.add(id);
         return false;
       }
       const events = await reader.refresh(session.signal);
       const run = reader.loaded?.state;
       if (this.#followed) for (const event of events) session.emit(event);
-      if (run?.result && run.seq !== this.#reader.seqAtArrival) return false;
-      if (holder.workflow !== workflow.name || holder.run !== id || run?.result) return wait(observation);
-      // Admission then refuses it.
-      if (run && !request.retryFailed && inputOf(run) !== inputOf(workflow)) return false;
-      for (const task of run ? runningTasks(run).map(taskOf) : [])
-        if (task.status === 'running') session.records.retryUntil(task.launch.deadline);
+      if (run?.try.result && run.seq !== this.#planner.seqAtArrival) return false;
+      if (holder.workflow !== workflow.name || holder.run !== id || run?.try.result) return wait(observation);
+      // The plan then refuses it.
+      if (run && !request.retryFailed && inputOf(run.try) !== inputOf(workflow)) return false;
+      for (const { task } of run ? runningTasks(run) : [])
+        if (task.status === 'running') session.records.retryUntil(task.launch.deadline - session.records.clockOffset);
       if (run && alive && !this.#followed) {
         this.#followed = reader;
         for (const event of openingEvents(run, 'followed', now())) session.emit(event);
@@ -119,77 +121,78 @@ class Runner {
   /** False if things have changed so that the command must be looked at anew. */
   async #underLock(held: HeldLock, id: string, until: number): Promise<boolean> {
     const { lock } = held;
-    const predecessors = new Predecessors(held, this.#reader, this.#command.workflow.name, until);
+    const predecessors = new Predecessors(held, this.#planner, this.#command.workflow.name, until);
     for (let isSettled = false; ; ) {
       const input = {
-        ...(await this.#reader.read(lock)),
+        ...(await this.#planner.read(lock)),
         isSettled,
-        mayBeAlive: (run: RunState) => run.lock !== lock.name,
+        mayBeAlive: (run: RunState) => run.try.lock !== lock.name,
       };
-      const admission = await this.#reader.admit(input, held.onceRecords);
-      const { choice, refusals, unsettled } = admission;
-      if (choice.type === 'recall' || (isRunLock(lock.name) && admission.id !== id)) return false;
-      if (settlesFirst(admission, input)) {
+      const plan = await this.#planner.plan(input, held.onceRecords);
+      const { choice, refusals, unsettled } = plan;
+      if (choice.type === 'recall' || (isRunLock(lock.name) && plan.id !== id)) return false;
+      if (settlesFirst(plan, input)) {
         for (const run of unsettled) await predecessors.settle(run);
+        if (choice.type === 'retry') this.#planner.seqAtArrival = undefined;
         isSettled = true;
       } else if (refusals[0]) {
         throw refusalError(this.#session, refusals[0]);
-      } else if (choice.type === 'retry' && choice.run.untidy.size > 0) {
+      } else if (choice.type === 'retry' && choice.run.untidy.size + runningTasks(choice.run).length > 0) {
         // What its last runner left untidied goes first, while the steps are still where that runner had them.
-        const journal = await held.claim(this.#reader.readerOf(choice.run));
+        const journal = await held.claim(this.#planner.readerOf(choice.run));
+        if (journal) endTasks(journal.state, (change) => journal.record(change));
         if (journal) await drive({ ...this.#session, emit: () => {} }, held, journal);
         this.#session.signal.throwIfAborted();
-        this.#reader.seqAtArrival &&= journal?.state.seq;
+        this.#planner.seqAtArrival &&= journal?.state.seq;
       } else {
         await this.#check(choice);
         const { neighbours } = input.stored;
         for (const name of lock.unsettled)
           if (name !== input.workflow.name && !neighbours.some((run) => run.name === name)) lock.unsettled.delete(name);
-        if (choice.type !== 'report') await predecessors.clear(admission, neighbours);
-        const journal = await this.#open(held, admission);
-        if (journal) await this.#driveToEnd(held, journal, admission);
+        if (choice.type !== 'report') await predecessors.clear(plan, neighbours);
+        const journal = await this.#open(held, plan);
+        if (journal) await this.#driveToEnd(held, journal, plan);
         return journal !== undefined;
       }
     }
   }
 
-  /** Undefined if the run is no longer as admission saw it. */
-  async #open(held: HeldLock, { choice, definition, reopened, accepts }: Admission): Promise<Journal | undefined> {
+  /** Undefined if the run is no longer as the plan saw it. */
+  async #open(held: HeldLock, { choice, definition, retry }: CommandPlan): Promise<Journal | undefined> {
     const { records, emit, signal } = this.#session;
     if (!('run' in choice)) {
       await held.lock.confirm();
       const place = { name: this.#command.workflow.name, namespace: records.store.namespace };
       return Journal.create(records, held.lock, {
         type: 'opened',
-        ...this.#reader.fresh,
+        ...this.#planner.fresh,
         ...place,
-        definition: definition as Definition,
+        definition,
       });
     }
     const { seq } = choice.run;
     for (const event of (await this.#followed?.refresh(signal)) ?? []) emit(event);
-    const journal = await held.claim(this.#reader.readerOf(choice.run));
+    const journal = await held.claim(this.#planner.readerOf(choice.run));
     if (journal?.state.seq !== seq) return undefined;
-    if (reopened) {
+    const { env, commit, keep } = definition;
+    const before = journal.state.try;
+    if (retry) {
       // Its runner may have died before its `once` records told how it ended.
       await held.onceWriter(journal).syncAll();
-      await carryPause(records, journal.state, reopened);
-      await journal.replace(reopened);
-    } else if (accepts) {
-      journal.record({
-        type: 'accepted',
-        env: definition?.env ?? {},
-        keep: [...(journal.state.keep ?? []), ...(definition?.keep ?? [])],
-      });
+      await carryPause(records, journal.state);
+      await journal.retry(retry);
+    } else if (choice.type === 'carry-on' && maySucceed(journal.state)) {
+      const isSame = JSON.stringify([env, commit]) === JSON.stringify([before.env, before.commit]);
+      if (!isSame || this.#command.request.keep?.length) journal.record({ type: 'accepted', env, commit, keep });
     }
     return journal;
   }
 
-  async #driveToEnd(held: HeldLock, journal: Journal, { choice, notes, warnings }: Admission): Promise<void> {
+  async #driveToEnd(held: HeldLock, journal: Journal, { choice, notes, warnings }: CommandPlan): Promise<void> {
     const session = this.#session;
     const { workflow, parkAfter, onDriving } = this.#command;
     const run = journal.state;
-    await held.publish(journal);
+    await held.publish(journal, this.#planner.onceSteps);
     // From here on, whoever takes the lock finds this run in the history and shuts this runner out of it.
     await held.lock.confirm(run.id);
     if (this.#followed) notify(session, 'its runner has left, so this one carries the run on');
@@ -199,12 +202,19 @@ class Runner {
     for (const note of notes) notify(session, note);
     for (const warning of warnings) notify(session, warning, true);
     onDriving(run);
-    const evaluator = new StepEvaluator(workflow, session.records.store.context);
-    if (await drive(session, held, journal, { evaluator, parkAfter })) throw this.#park(run);
-    if (session.signal.aborted && !run.result) return;
-    await held.publish(journal);
-    if (!run.result) throw new KubestepError('failed', 'the run has nothing left to do, yet has not ended');
-    session.emit(runFinished(run, run.result));
+    const evaluator = new StepEvaluator(workflow, run, session.records.store.context);
+    try {
+      if (await drive(session, held, journal, { evaluator, parkAfter, onceSteps: this.#planner.onceSteps }))
+        throw this.#park(run);
+      if (session.signal.aborted && !run.try.result) return;
+      await held.publish(journal);
+    } catch (error) {
+      // Exit 2 promises that nothing ran, which no longer holds.
+      const isInvalid = error instanceof KubestepError && error.code === 'invalid';
+      throw isInvalid ? new KubestepError('failed', error.message, { details: error.details }) : error;
+    }
+    if (!run.try.result) throw new KubestepError('failed', 'the run has nothing left to do, yet has not ended');
+    session.emit(runFinished(run, run.try.result));
   }
 
   #park(run: RunState): KubestepError {
@@ -229,9 +239,9 @@ class Runner {
     const session = this.#session;
     if (warning) notify(session, warning, true);
     if (choice.type === 'recall') return recall(session, this.#command.workflow.name, choice.entry);
-    if (!('run' in choice) || !choice.run.result) return;
+    if (!('run' in choice) || !choice.run.try.result) return;
     for (const event of (await this.#followed?.refresh(session.signal)) ?? openingEvents(choice.run, 'ended', now()))
       session.emit(event);
-    session.emit(runFinished(choice.run, choice.run.result));
+    session.emit(runFinished(choice.run, choice.run.try.result));
   }
 }

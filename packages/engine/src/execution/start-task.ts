@@ -1,107 +1,123 @@
-// Starts what a task does next: a group's block, a question, or an attempt that it then sees to its end.
-import type { ResolvedConfig, ReversingBody, Scope } from '@kubestep/workflow';
-import type { Change, StartFacts } from '../model/changes.ts';
-import { mayStart, mustWaitForTidying } from '../model/decide.ts';
-import { inputsOf, namespaceFor } from '../model/scope.ts';
-import type { AttemptRecord, Instance, Outcome, TaskNode } from '../model/state.ts';
-import { unclaim } from '../model/tally.ts';
-import { askerRef, blocksAround, taskOf, taskRef } from '../model/tree.ts';
-import { isPaused, timedBlocksOf } from '../model/waiting.ts';
+// Starts what comes next: a step, a group's block, a question, or an attempt that it then sees to its end.
+import { KubestepError } from '@kubestep/base';
+import type { ActionStep, ResolvedConfig, ReversingBody, Scope } from '@kubestep/workflow';
+import type { Inputs, Outcome, Start } from '../ledger/entries.ts';
+import type { Work } from '../ledger/ledger.ts';
+import { tryOf } from '../ledger/step-of.ts';
+import { tryToEvaluate } from '../plan/frame.ts';
+import { droppedBy } from '../plan/step-plan.ts';
+import type { Change } from '../schedule/changes.ts';
+import { giveUp, mayEnter, mayStart, mustWaitForTidying } from '../schedule/decide.ts';
+import { isInFinally } from '../schedule/outcome.ts';
+import { inputsOf } from '../schedule/scope.ts';
+import type { Action, Item, Launch, Reversal, Step, TaskNode } from '../schedule/state.ts';
+import { attemptsOf, itemRef, stepRef, taskRef, workOf } from '../schedule/tree.ts';
+import { deadlineOf, isPaused, timedBlocksOf } from '../schedule/waiting.ts';
 import { newQuestion } from './ask.ts';
 import { Attempt } from './attempt.ts';
-import type { DriverContext } from './driver-context.ts';
+import { barredBy, stoppedBy } from './barred.ts';
+import { planOf, settle } from './consult.ts';
+import type { FileContext } from './driver-context.ts';
 import type { StepEvaluator } from './evaluator.ts';
 import { type Lookahead, newAttemptKey } from './lookahead.ts';
-import { barredBy, consultOnce } from './once-check.ts';
 import { failureOf } from './plugin-calls.ts';
+import { withinRunLimit } from './run-limit.ts';
 
-export interface Starter extends DriverContext {
-  evaluator: StepEvaluator;
+export interface Starter extends FileContext {
   lookahead: Lookahead;
 }
 
-interface Ready extends StartFacts {
+interface Ready {
   resolved: ResolvedConfig;
-  cursorInputs?: string | undefined;
+  start?: Start | undefined;
+  roundsEndAt?: number | undefined;
 }
 
-export async function startTask(driver: Starter, node: TaskNode): Promise<void> {
-  const { journal, leaving, once, lookahead } = driver;
-  const { instance, phase } = node;
-  if (mustWaitForTidying(node)) await driver.waitUntil(() => !mustWaitForTidying(node));
-  const ready = await (phase === 'do' ? prepareWork(driver, node) : prepareReversal(driver, node));
-  const setUp =
-    'resolved' in ready && phase === 'do' ? await lookahead.take(instance, ready.resolved, ready.namespace) : undefined;
-  if (leaving.aborted || !mayStart(node, Date.now()) || mustWaitForTidying(node)) return;
-  if ('type' in ready) {
-    journal.record(ready);
-    return ready.type === 'rounds-resumed' ? restoreRound(driver, node) : undefined;
+export async function enterStep(driver: Starter, step: Step): Promise<void> {
+  const { journal, evaluator, secrets, leaving } = driver;
+  const ref = stepRef(step);
+  let list: ReturnType<StepEvaluator['list']>;
+  try {
+    list = evaluator.list(step);
+  } catch (error) {
+    return journal.record({ type: 'step-refused', ref, error: failureOf(error, secrets) });
   }
+  if (!list) return journal.record({ type: 'step-skipped', ref });
+  const settled = await settle(driver, step, list.items);
+  if (!leaving.aborted && mayEnter(step)) journal.record({ type: 'step-entered', ref, ...list, ...settled });
+}
 
-  const { resolved, cursorInputs, ...facts } = ready;
+export async function startTask(driver: Starter, given: Item | Reversal): Promise<void> {
+  const { journal, leaving, once, lookahead } = driver;
+  if (mustWaitForTidying(given)) await driver.waitUntil(() => !mustWaitForTidying(given));
+  const ready = await (given.type === 'reversal'
+    ? prepareReversal(driver, given)
+    : given.task.status === 'pending'
+      ? prepareWork(driver, given)
+      : prepareNextAttempt(driver, given as Action));
+  const node = given as TaskNode;
+  const action = node.type === 'action' ? node : undefined;
+  const setUp =
+    action && 'resolved' in ready ? await lookahead.take(action, ready.resolved, ready.start?.namespace) : undefined;
+  if (leaving.aborted || !mayStart(node, driver.now()) || mustWaitForTidying(node)) return;
+  if ('type' in ready) return journal.record(ready);
+
+  const { resolved, ...facts } = ready;
   const ref = taskRef(node);
   const launch = {
-    ...limitsOf(driver, node, facts),
+    ...limitsOf(driver, node, facts.roundsEndAt),
     key: setUp?.key ?? newAttemptKey(),
     checkpoint: setUp?.checkpoint,
-    cursorInputs,
   };
   journal.record({ type: 'attempt-started', ref, launch, ...facts });
-  if (setUp) lookahead.forget(instance);
-  unclaim(instance);
+  if (action && setUp) lookahead.forget(action);
   const attempt = new Attempt(driver, node);
   await journal.flush();
   // That write has shown every request that was stored before it.
-  const isHeldBack = phase === 'do' && taskOf(node).attempts === 1 && isPaused(instance.step);
+  const isHeldBack = action && attemptsOf(action) === 1 && isPaused(action.step);
   // Any attempt may be the first to get here, since a crash or a pause can come between a stored start and its claim.
-  const rival = phase === 'do' && !isHeldBack ? await once.claim(instance) : undefined;
+  const rival = action && !isHeldBack ? await once.claim(workOf(action) as Work) : undefined;
   if (isHeldBack || rival) {
     lookahead.discard(setUp);
-    return journal.record(
-      rival ? { type: 'task-ended', ref, outcome: barredBy(driver, rival) } : { type: 'attempt-withdrawn', ref },
-    );
+    return journal.record(rival ? ending(node, barredBy(driver, rival)) : { type: 'attempt-withdrawn', ref });
   }
-  if (phase === 'undo')
-    await once.beforeUndo(
-      instance,
-      blocksAround(instance.step.block).findLast(({ wrapUp }) => wrapUp?.undo) ?? instance.step.block,
-    );
+  if (node.type === 'reversal' && node.phase === 'undo') await once.beforeUndo(node);
   const ended = attempt.run(resolved);
-  if (phase === 'do') lookahead.prepareAfter(instance);
+  if (action) lookahead.prepareAfter(action);
   return ended;
 }
 
-/** Has `until` evaluated for a round that ended with no runner, and does not run that round again. */
-async function restoreRound(driver: Starter, node: TaskNode): Promise<void> {
-  const { journal, once } = driver;
-  const { instance } = node;
-  await journal.flush();
-  const rival = await once.claim(instance);
-  // A cancel or a failure elsewhere may have ended the step meanwhile.
-  if (instance.do.status !== 'between-rounds') return;
-  journal.record(rival ? ending(node, barredBy(driver, rival)) : { type: 'round-restored', ref: taskRef(node) });
-}
-
 function limitsOf(
-  { evaluator }: Starter,
+  { evaluator, now: clock }: Starter,
   node: TaskNode,
-  { repeatDeadline }: StartFacts,
-): Pick<AttemptRecord, 'deadline' | 'timeout' | 'mayRetry'> {
+  roundsEndAt: number | undefined,
+): Pick<Launch, 'deadline' | 'timeout' | 'mayRetry'> {
   const { timeout, retry } = evaluator.body(node);
-  const now = Date.now();
+  const now = clock();
   // The clock of a block that has waited for a person starts again with this attempt.
   const around =
-    node.phase === 'do'
-      ? timedBlocksOf(node.instance.step).map(({ deadline = 0, waitingSince = now }) => deadline + now - waitingSince)
+    node.type === 'action'
+      ? [node.roundsEndAt ?? roundsEndAt ?? [], timedBlocksOf(node.step).map((block) => deadlineOf(block, now))].flat()
       : [];
-  const deadline = Math.min(now + timeout, repeatDeadline ?? Number.MAX_SAFE_INTEGER, ...around);
-  return { deadline, timeout, mayRetry: taskOf(node).attempts + 1 < retry.attempts };
+  return {
+    deadline: Math.min(now + timeout, Number.MAX_SAFE_INTEGER, ...around),
+    timeout,
+    mayRetry: attemptsOf(node) + 1 < retry.attempts,
+  };
 }
 
-const ending = (node: TaskNode, outcome: Outcome): Change => ({ type: 'task-ended', ref: taskRef(node), outcome });
+const ending = (node: Item | Reversal, outcome: Outcome): Extract<Change, { type: 'task-ended' }> => ({
+  type: 'task-ended',
+  ref: taskRef(node),
+  outcome,
+});
 
 /** Gives the task's end in place of what an expression throws. Trouble with the store is no failure of the step. */
-async function orFailure<T>({ secrets }: Starter, node: TaskNode, evaluate: () => Promise<T> | T): Promise<T | Change> {
+async function orFailure<T>(
+  { secrets }: Starter,
+  node: Item | Reversal,
+  evaluate: () => Promise<T> | T,
+): Promise<T | Change> {
   try {
     return await evaluate();
   } catch (error) {
@@ -111,72 +127,129 @@ async function orFailure<T>({ secrets }: Starter, node: TaskNode, evaluate: () =
 
 /** A runner without the file may have scheduled a retry, and could not evaluate its `if`. */
 function unwantedRetry({ evaluator }: Starter, node: TaskNode): Change | undefined {
-  const task = taskOf(node);
-  if (task.status !== 'retrying' || task.uncounted || evaluator.retryDelay(node, task.error) !== undefined)
-    return undefined;
-  return ending(node, { status: task.error.code === 'lost' ? 'lost' : 'failed', error: task.error });
+  const { task } = node;
+  const isUnwanted =
+    task.status === 'retrying' && !task.uncounted && evaluator.retryDelay(node, task.error) === undefined;
+  return isUnwanted ? giveUp(node) : undefined;
 }
 
-async function prepareWork(driver: Starter, node: TaskNode): Promise<Change | Ready> {
+function prepareNextAttempt(driver: Starter, action: Action): Promise<Change | Ready> {
   const { evaluator } = driver;
-  const { instance } = node;
-  const step = evaluator.prepared(instance.step);
-  const isFirst = instance.do.status === 'pending';
-  const placed = await orFailure(driver, node, (): Change | StartFacts => {
-    if (!isFirst) return unwantedRetry(driver, node) ?? { once: instance.once, namespace: instance.namespace };
-    const scope = evaluator.scope(node);
-    const namespace = namespaceFor(step, instance, scope);
-    return step.type === 'group'
-      ? { type: 'group-opened', ref: taskRef(node), namespace }
-      : { namespace, once: step.once?.evaluate(scope) };
+  return orFailure(driver, action, async () => {
+    const isLate = driver.now() >= (action.roundsEndAt ?? Number.POSITIVE_INFINITY);
+    const end =
+      unwantedRetry(driver, action) ??
+      (isLate && ending(action, { status: 'failed', error: evaluator.repeatTimeout(action) }));
+    return end || { resolved: await evaluator.body(action).resolve(evaluator.scope(action)) };
   });
-  if ('type' in placed || step.type === 'group') return placed as Change;
-  if (!isFirst && Date.now() >= (instance.repeatDeadline ?? Number.POSITIVE_INFINITY)) {
-    return ending(node, { status: 'failed', error: evaluator.repeatTimeout(instance) });
-  }
-  const earlier = isFirst ? await consultOnce(driver, instance, placed) : {};
-  if ('type' in earlier) return earlier;
-  const ready = await orFailure(driver, node, async (): Promise<Change | Ready> => {
-    const scope = evaluator.scope({
-      ...node,
-      instance: { ...instance, cursor: earlier.cursor ? { ...earlier.cursor, seq: 0 } : instance.cursor },
-    });
-    const isUnjudged = step.repeat && (earlier.cursor ?? instance.cursor)?.unjudged;
-    const resolved = isUnjudged ? undefined : await step.body.resolve(scope);
-    const { all, withoutImage } = inputsOf(step, scope, placed.namespace);
-    const repeatDeadline = step.repeat && (instance.repeatDeadline ?? Date.now() + step.repeat.timeout);
-    const facts = { ...placed, ...earlier, inputs: all, repeatDeadline };
-    return resolved
-      ? { ...facts, resolved, cursorInputs: step.repeat && withoutImage }
-      : { type: 'rounds-resumed', ref: taskRef(node), ...facts };
-  });
-  return 'resolved' in ready && step.body.gate ? ask(driver, instance, ready, step.body.timeout) : ready;
 }
 
-async function ask(driver: Starter, instance: Instance, { resolved, inputs }: Ready, timeout: number): Promise<Change> {
+function inputsFor(step: ActionStep, scope: Scope, namespace: string | undefined, cursor: Start['cursor']): Inputs {
+  const { all, withoutImage } = inputsOf(step, scope, namespace);
   return {
-    type: 'asked',
-    ref: askerRef(instance),
-    question: await newQuestion(driver, String(resolved.config), timeout),
-    inputs,
+    inputs: all,
+    commit: step.body.commit,
+    cursor: step.repeat && { round: 0, outputs: {}, ...cursor, inputs: withoutImage },
   };
 }
 
-async function prepareReversal(driver: Starter, node: TaskNode): Promise<Change | Ready> {
+async function prepareWork(driver: Starter, item: Item): Promise<Change | Ready> {
+  const { evaluator, journal } = driver;
+  const [step, scope, ref] = [evaluator.prepared(item.step), evaluator.scope(item), itemRef(item)];
+  const placed = await orFailure(
+    driver,
+    item,
+    (): Start => ({
+      namespace: evaluator.namespaceOf(item, scope),
+      once: step.type === 'action' ? step.once?.evaluate(scope) : undefined,
+    }),
+  );
+  if ('type' in placed) return placed;
+  // Nothing is on record for most steps of a first try, and they need no verdict.
+  const { verdict, inner } =
+    item.account.works.length > 0 || placed.once !== undefined
+      ? await planOf(driver, item)
+      : { verdict: { action: 'run', cause: 'first' } as const, inner: [] };
+  if (verdict.action === 'keep') {
+    const accepts =
+      verdict.accepts && step.type === 'action'
+        ? (tryToEvaluate(() => inputsFor(step, scope, placed.namespace, undefined)) ?? { inputs: '' })
+        : undefined;
+    return { type: 'kept', ref, accepts: accepts && { ...accepts, cursor: undefined }, once: verdict.once };
+  }
+  if (step.type === 'group')
+    return {
+      type: 'group-opened',
+      ref,
+      start: placed,
+      drop: inner?.length ? droppedBy(inner).map(({ id }) => id) : undefined,
+    };
+  if (verdict.action === 'skip' && verdict.work) return { type: 'kept', ref };
+  if (verdict.action !== 'run') {
+    const outcome = withinRunLimit(journal.state.ledger, stoppedBy(driver, item, verdict), false);
+    return { ...ending(item, outcome), start: outcome.status === 'skipped' ? placed : undefined };
+  }
+  const ready = await orFailure(driver, item, async (): Promise<Change | Ready> => {
+    const { cursor, cause, overrides } = { cursor: undefined, overrides: undefined, ...verdict };
+    const first: Start['cursor'] = step.repeat && (cursor ?? { round: 0, outputs: {}, inputs: '' });
+    const resolved = first?.next ? undefined : await step.body.resolve(evaluator.scope(item, first));
+    const start = {
+      ...placed,
+      ...inputsFor(step, scope, placed.namespace, cursor),
+      overrides: step.once && overrides,
+      cause: isInFinally(item.step) ? undefined : cause,
+    };
+    const roundsEndAt = step.repeat && driver.now() + step.repeat.timeout;
+    return resolved ? { resolved, start, roundsEndAt } : { type: 'rounds-resumed', ref, start, roundsEndAt };
+  });
+  if ('type' in ready || !step.body.gate) return ready;
+  return {
+    type: 'asked',
+    ref,
+    start: ready.start,
+    question: await newQuestion(driver, String(ready.resolved.config), step.body.timeout),
+  };
+}
+
+/** A variable's value is not stored, so an undo cannot be given the one that its step had. */
+function refuseOtherEnv({ work, block: { run } }: Reversal, step: ActionStep): void {
+  const { env } = tryOf(work);
+  const name = step.undo?.reads.env.find(
+    (one) => step.body.reads.env.includes(one) && env[one] !== undefined && env[one] !== run.try.env[one],
+  );
+  if (name !== undefined)
+    throw new KubestepError(
+      'failed',
+      `it reads env.${name}, which was another when the step ran. Retry with that value, or make it a param.`,
+    );
+}
+
+function prepareReversal(driver: Starter, node: Reversal): Promise<Change | Ready> {
   const { evaluator } = driver;
-  const { instance, phase } = node;
+  const { work, phase } = node;
   const body = evaluator.body(node) as ReversingBody;
+  const skip = (reason: string): Change => ending(node, { status: 'skipped', outputs: {}, reason });
   const evaluate = async (scope: Scope): Promise<Change | Ready> => {
-    if (taskOf(node).status === 'pending' && body.when && !body.when.evaluate(scope)) {
-      return ending(node, { status: 'skipped', outputs: {}, reason: 'its "if" is false' });
-    }
+    if (node.task.status === 'pending' && body.when && !body.when.evaluate(scope)) return skip('its "if" is false');
+    if (phase === 'undo') refuseOtherEnv(node, evaluator.action(node));
+    const isSame = (later: Work): boolean =>
+      typeof later.cleanup === 'object' &&
+      later.cleanup.status === 'succeeded' &&
+      later.cleanup.try === node.block.run.try.number &&
+      later.start.namespace === work.start.namespace &&
+      tryToEvaluate(
+        () => body.fingerprint(evaluator.scope({ ...node, work: later })).all === body.fingerprint(scope).all,
+      ) === true;
+    // A step that began in two tries has opened its window twice, and one cleanup closes it.
+    if (phase === 'cleanup' && work.account.works.some((later) => later.id > work.id && isSame(later)))
+      return skip('the same cleanup has just run');
     return unwantedRetry(driver, node) ?? { resolved: await body.resolve(scope) };
   };
   return orFailure(driver, node, () =>
     evaluate(evaluator.scope(node)).catch((error: unknown) => {
       // The mended body of a cleanup that is owed may read a param that is new.
-      if (phase === 'cleanup' && instance.ranIn)
-        return evaluate(evaluator.scopes.of(instance, { ranIn: instance.ranIn }));
+      if (phase === 'cleanup' && tryOf(work) !== node.block.run.try)
+        return evaluate(evaluator.scopes.ofReversal(node, undefined));
       throw error;
     }),
   );

@@ -1,9 +1,9 @@
 import { after, KubestepError, onAbort } from '@kubestep/base';
 import type { StepContext } from '@kubestep/workflow';
-import { haltOf } from '../model/outcome.ts';
-import { pathOf, subjectOf } from '../model/paths.ts';
-import type { AttemptRecord, TaskNode } from '../model/state.ts';
-import { namespaceOf, taskRef } from '../model/tree.ts';
+import { pathOf } from '../ledger/paths.ts';
+import { haltOf } from '../schedule/outcome.ts';
+import type { Launch, TaskNode } from '../schedule/state.ts';
+import { accountOf, subjectOf, taskRef } from '../schedule/tree.ts';
 import { cannotMask, type DriverContext } from './driver-context.ts';
 import { plainJson } from './plugin-calls.ts';
 import type { Count } from './progress.ts';
@@ -14,15 +14,19 @@ const keptLines = 10;
 /** This long before its deadline, or half-way there, a step's logs stop waiting for a slow reader. */
 const hurryMs = 60_000;
 
-/** What an attempt has said, for the message if it times out. */
+/** What an attempt has said, for its outcome. */
 export interface LastOutput {
-  progress: string | undefined;
+  progress?: string | undefined;
   lines: string[];
+  /** Why its outputs could not be read. */
+  unknown?: string | undefined;
 }
 
 export interface ContextOptions {
   node: TaskNode;
-  launch: Pick<AttemptRecord, 'key' | 'deadline' | 'checkpoint'>;
+  /** Unless it is the run's. */
+  namespace: string | undefined;
+  launch: Pick<Launch, 'key' | 'deadline' | 'checkpoint'>;
   attempt: number;
   round?: number | undefined;
   /** Once it is aborted, the context takes no more logs or checkpoints. */
@@ -39,25 +43,27 @@ export interface ContextOptions {
 
 export function stepContext(driver: DriverContext, options: ContextOptions): StepContext {
   const { session, journal, evaluator, secrets } = driver;
-  const { node, launch, signal, round, lastOutput = { progress: undefined, lines: [] } } = options;
+  const { node, launch, signal, round, lastOutput = { lines: [] } } = options;
   const { id, name, namespace, uid } = journal.state;
   const subject = subjectOf(node);
-  const path = pathOf(node.instance);
-  const patientUntil = options.isUrgent ? 0 : launch.deadline - Math.min(hurryMs, (launch.deadline - Date.now()) / 2);
+  const path = pathOf(accountOf(node));
+  // A step kind goes by this machine's clock.
+  const deadline = launch.deadline - session.records.clockOffset;
+  const patientUntil = options.isUrgent ? 0 : deadline - Math.min(hurryMs, (deadline - Date.now()) / 2);
   const fileIsGone = (): never => {
     throw new KubestepError('failed', "the workflow's files are not at hand");
   };
   const files = evaluator?.body(node) ?? { directory: session.directory, documents: fileIsGone, files: fileIsGone };
-  const readCount = node.phase === 'do' ? evaluator?.action(node.instance).progress : undefined;
+  const readCount = node.type === 'action' ? evaluator?.action(node).progress : undefined;
   const count = ({ done, total }: Count): void => {
-    if (node.phase !== 'do' || signal.aborted || !Number.isFinite(done)) return;
+    if (node.type !== 'action' || signal.aborted || !Number.isFinite(done)) return;
     driver.progress.report(node, { done, total: Number.isFinite(total) ? total : undefined });
   };
   return {
     run: { id, name, namespace, uid },
     step: subject.step,
     path,
-    namespace: namespaceOf(node),
+    namespace: options.namespace ?? namespace,
     kubeconfig: session.records.store.kubeconfig,
     directory: files.directory,
     signal,
@@ -65,11 +71,11 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
     documents: (path) => files.documents(path),
     files: (path) => files.files(path),
     attempt: options.attempt,
-    deadline: launch.deadline,
+    deadline,
     key: launch.key,
     restored: launch.checkpoint,
     ...(round !== undefined && { round }),
-    ...(node.phase !== 'do' && { phase: node.phase }),
+    ...(node.type === 'reversal' && { phase: node.phase }),
     ...(options.succeeded && { succeeded: options.succeeded }),
 
     log(message, source) {
@@ -110,17 +116,22 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
         });
     },
 
-    async checkpoint(data, { tookEffect } = {}) {
+    outputsUnknown(reason) {
+      lastOutput.unknown = secrets.mask(String(reason)).slice(0, 500);
+    },
+
+    async checkpoint(data, { tookEffect, live } = {}) {
       signal.throwIfAborted();
       journal.record({
         type: 'checkpointed',
         ref: taskRef(node),
         data: plainJson(data, 'checkpoint', checkpointBytes),
         tookEffect,
+        live: live === undefined ? undefined : String(live).slice(0, 300),
       });
       await journal.flush();
       // Work that waits for its checkpoint must not go ahead past a request that was stored first.
-      if (options.cancellable && haltOf(node.instance.step)?.reason === 'cancel')
+      if (options.cancellable && node.type === 'action' && haltOf(node.step)?.reason === 'cancel')
         await new Promise<void>((resolve) => onAbort(signal, resolve));
       signal.throwIfAborted();
     },

@@ -1,24 +1,34 @@
 import { messageOf } from '@kubestep/base';
-import type { EndedAttempt } from '../model/state.ts';
-import { kindOf } from '../model/tree.ts';
+import { outlineOf } from '../ledger/step-of.ts';
+import type { EndedAttempt } from '../schedule/state.ts';
+import { kindOf } from '../schedule/tree.ts';
+import { inParallel } from '../storage/records.ts';
 import type { DriverContext } from './driver-context.ts';
 import { longestSilenceMs, unlessSilent } from './plugin-calls.ts';
+import { notify } from './session.ts';
 import { stepContext } from './step-context.ts';
 
 /** Once an attempt's outcome is stored, passes it on to its `once` record and lets the step kind tidy up. */
 export async function tidy(driver: DriverContext, ended: EndedAttempt): Promise<void> {
   const { journal, session, leaving, evaluator } = driver;
-  const { instance, phase, number, round, outcome, launch } = ended;
+  const { node, work, number, round, outcome, launch } = ended;
   // Whether a round's work is kept depends on whether another follows.
-  if (evaluator) await driver.waitUntil(() => instance.do.status !== 'round-ended');
+  if (evaluator) await driver.waitUntil(() => node.task.status !== 'round-ended');
   await journal.flush();
-  await driver.once.sync(instance);
+  await driver.once.sync(work);
   // Tidying could remove a log that is still being read.
   await driver.eventBuffer.released();
-  const named = session.kinds.get(kindOf(ended));
+  const named = session.kinds.get(kindOf(node));
   if (named?.kind.release) {
     const controller = new AbortController();
-    const options = { node: { instance, phase }, launch, attempt: number, round, signal: controller.signal };
+    const options = {
+      node,
+      namespace: work.start.namespace,
+      launch,
+      attempt: number,
+      round,
+      signal: controller.signal,
+    };
     try {
       await unlessSilent(`release() of plugin "${named.plugin}"`, longestSilenceMs, leaving, (onProgress) =>
         named.kind.release?.(launch.checkpoint, {
@@ -35,5 +45,30 @@ export async function tidy(driver: DriverContext, ended: EndedAttempt): Promise<
       controller.abort();
     }
   }
-  journal.record({ type: 'released', key: launch.key });
+  journal.record({ type: 'tidied', key: launch.key });
+}
+
+/** Lets each kind remove what no record names. It comes before the run's end is stored, so a kill leads to another. */
+export async function sweep({ journal, session, leaving }: DriverContext, resumed: boolean): Promise<void> {
+  const { id, name, namespace: home, uid, ledger } = journal.state;
+  const places = new Map<string, Set<string>>();
+  for (const work of [...session.kinds.values()].some(({ kind }) => kind.sweep) ? ledger.works.values() : []) {
+    for (const kind of Object.values(outlineOf(work).kinds))
+      if (kind && session.kinds.get(kind)?.kind.sweep)
+        places.set(kind, (places.get(kind) ?? new Set()).add(work.start.namespace ?? home));
+  }
+  const confirm = async (): Promise<void> => void (await journal.confirm(leaving));
+  const calls = [...places].flatMap(([kind, namespaces]) =>
+    [...namespaces].map((namespace) => ({ named: session.kinds.get(kind), namespace })),
+  );
+  await inParallel(calls, async ({ named, namespace }) => {
+    const context = { run: { id, name, namespace: home, uid }, namespace, signal: leaving, resumed, confirm };
+    try {
+      await unlessSilent(`sweep() of plugin "${named?.plugin}"`, longestSilenceMs, leaving, () =>
+        named?.kind.sweep?.(context),
+      );
+    } catch (error) {
+      if (!leaving.aborted) notify(session, `plugin "${named?.plugin}" could not tidy up: ${messageOf(error)}`, true);
+    }
+  });
 }

@@ -24,5 +24,5 @@ test('a stored run that restored such a round is retried with that step kept', a
 
 test('a stored item knows what it missed while it was out of the list', async () => {
   const outcome = await runOn(samples.absent, { retryFailed: true, params: { tag: 'v2', items: ['a'] } });
-  expect(said(outcome)).toContain('step "each[a]": it needs step "first", which has run again with other inputs');
+  expect(said(outcome)).toContain('step "each[a]": it needs step "first", which runs again with other inputs');
 });

@@ -1,16 +1,15 @@
 // The list of a workflow's runs. A run's own record is the truth, and its entry here a summary of it.
 import { canonicalJson, fingerprint, type Json, KubestepError } from '@kubestep/base';
 import type { RecordName } from '@kubestep/workflow';
-import { holdsBackLaterRuns } from '../model/debts.ts';
-import type { Definition, Origin } from '../model/definition.ts';
-import { outlinePathOf } from '../model/paths.ts';
-import type { Result, RunState } from '../model/state.ts';
-import { actionsIn } from '../model/tree.ts';
-import { isUndone } from '../model/undo.ts';
+import { hasActed, isUndone, worksIn } from '../ledger/ledger.ts';
+import { type Definition, type OnceStep, type Origin, onceStepsIn, type Result, type Try } from '../ledger/outline.ts';
+import { outlinePathOf } from '../ledger/paths.ts';
+import type { RunState } from '../schedule/state.ts';
+import { holdsBackLaterRuns } from '../schedule/wrap-up.ts';
 import { inParallel, type Records } from './records.ts';
 import { type Head, headName, partsOf, snapshotPartName } from './run-record.ts';
 
-const keptWhole = 20;
+export const keptWhole = 20;
 const keptResults = 1000;
 
 const paramsBytes = 200;
@@ -33,6 +32,8 @@ export interface HistoryEntry {
   origin?: Origin | undefined;
   /** By step: the `once` key that it has run for, if no later run has run that step for another. */
   onceKeys?: Record<string, string> | undefined;
+  /** The `once` records that it used have not been looked over for the archive. */
+  unarchived?: true | undefined;
   /** Only this entry is left of it. */
   pruned?: true | undefined;
 }
@@ -40,6 +41,8 @@ export interface HistoryEntry {
 export interface History {
   /** Oldest first. */
   runs: HistoryEntry[];
+  /** By path: each `once` step that a run has had. Undefined until a runner has first listed them. */
+  onceSteps?: Record<string, OnceStep> | undefined;
 }
 
 export const historyName = (workflow: string): RecordName => ({ kind: 'history', group: workflow });
@@ -48,29 +51,43 @@ export function inputOf({ digest, params }: Pick<Definition, 'digest' | 'params'
   return fingerprint(canonicalJson([digest, params]));
 }
 
-export async function readHistory(records: Records, workflow: string, signal?: AbortSignal): Promise<HistoryEntry[]> {
-  return (await records.read<History>(historyName(workflow), signal))?.data.runs ?? [];
+export async function readWholeHistory(records: Records, workflow: string, signal?: AbortSignal): Promise<History> {
+  return (await records.read<History>(historyName(workflow), signal))?.data ?? { runs: [], onceSteps: {} };
 }
 
-/** Rewrites the list. `confirm` runs between the read and the write, and fails for a runner that was replaced. */
+export const readHistory = async (records: Records, workflow: string, signal?: AbortSignal): Promise<HistoryEntry[]> =>
+  (await readWholeHistory(records, workflow, signal)).runs;
+
+/** Rewrites it. `confirm` runs between the read and the write, and fails for a runner that was replaced. */
 export function editHistory(
   records: Records,
   workflow: string,
   confirm: () => Promise<void>,
-  edit: (runs: HistoryEntry[]) => Promise<HistoryEntry[]> | HistoryEntry[],
+  edit: (history: History) => Promise<History> | History,
 ): Promise<void> {
   return records.update<History>(historyName(workflow), async (history) => {
     await confirm();
-    return { runs: await edit(history?.runs ?? []) };
+    return edit(history ?? { runs: [], onceSteps: {} });
   });
 }
+
+/** A step that has been forgotten stays, at the cost of one read when a step like it has no record. */
+export const withOnceSteps = (
+  known: Record<string, OnceStep>,
+  { try: { steps } }: RunState,
+): Record<string, OnceStep> => ({
+  ...known,
+  ...Object.fromEntries(onceStepsIn(steps)),
+});
 
 /** The list with this run's entry brought up to date. A run that is under way becomes the last. */
 export function withRun(runs: readonly HistoryEntry[], state: RunState): HistoryEntry[] {
   const entry = entryOf(state);
   const position = runs.findIndex(({ id }) => id === state.id);
   const all =
-    position >= 0 && state.result ? runs.with(position, entry) : [...runs.filter(({ id }) => id !== state.id), entry];
+    position >= 0 && state.try.result
+      ? runs.with(position, entry)
+      : [...runs.filter(({ id }) => id !== state.id), entry];
   const seen = new Set<string>();
   let bytes = 0;
   const trim = ({ onceKeys = {}, ...run }: HistoryEntry): HistoryEntry => {
@@ -84,27 +101,30 @@ export function withRun(runs: readonly HistoryEntry[], state: RunState): History
 }
 
 function entryOf(state: RunState): HistoryEntry {
-  const { id, lock, startedAt, result, origin } = state;
+  const { id, ledger } = state;
+  const { lock, result, origin, file, number } = state.try;
+  const { startedAt } = ledger.tries[0] as Try;
   const error = result?.error && {
     code: result.error.code,
     step: result.error.step,
     message: brief(result.error.message, 300),
   };
-  const actions = result ? actionsIn(state.root) : [];
-  const keys = actions
-    .filter((instance) => instance.once && instance.do.status === 'succeeded' && !isUndone(instance))
-    .map(({ step, once = '' }) => [outlinePathOf(step), briefKey(once)]);
-  const params = Object.entries(state.params)
+  const works = result ? worksIn(ledger) : [];
+  const keys = works
+    .filter((work) => work.once && work.end?.status === 'succeeded' && !isUndone(work))
+    .map(({ account, once = '' }) => [outlinePathOf(account.step), briefKey(once)]);
+  const params = Object.entries(state.try.params)
     .slice(0, 20)
     .map(([name, value]) => {
       const text = typeof value === 'string' ? value : JSON.stringify(value);
       return [name, text.length > paramsBytes ? brief(text, paramsBytes) : value];
     });
   return {
-    ...{ id, file: brief(state.file, 100), input: inputOf(state), lock, startedAt, origin },
+    ...{ id, file: brief(file, 100), input: inputOf(state.try), lock, startedAt, origin },
     result: result && { ...result, error },
     blocked: holdsBackLaterRuns(state) || undefined,
-    idle: (result && state.try === 1 && actions.every(({ started }) => started === undefined)) || undefined,
+    idle: (result && number === 1 && !works.some(hasActed)) || undefined,
+    unarchived: works.some(({ once }) => once !== undefined) || undefined,
     params: Object.fromEntries(params),
     onceKeys: Object.fromEntries([...new Map(keys as [string, string][])].slice(0, 50)),
   };
@@ -148,7 +168,7 @@ async function removeRun(records: Records, workflow: string, id: string): Promis
   await records.remove(headName(workflow, id), head.version);
   await inParallel(partsOf(workflow, head.data), (name) => records.remove(name));
   // A runner may have died between writing a snapshot and saying so.
-  for (let number = 0; head.format > 1; number++) {
+  for (let number = 0; ; number++) {
     const name = snapshotPartName(workflow, head.data.uid, (head.data.snapshot?.generation ?? 0) + 1, number);
     if (!(await records.call((signal) => records.store.read(name, signal)))) break;
     await records.remove(name);

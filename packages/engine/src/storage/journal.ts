@@ -1,15 +1,24 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { KubestepError } from '@kubestep/base';
 import type { RecordName, RunEvent } from '@kubestep/workflow';
-import { apply, open } from '../model/apply.ts';
-import type { Change, StoredChange } from '../model/changes.ts';
-import { eventsOf } from '../model/events.ts';
-import { snapshotOf } from '../model/snapshot.ts';
-import type { RunState } from '../model/state.ts';
+import { apply, nextTry, open, type Retry } from '../schedule/apply.ts';
+import type { Change, StoredChange } from '../schedule/changes.ts';
+import { eventsOf } from '../schedule/events.ts';
+import type { RunState } from '../schedule/state.ts';
+import { presentFormat } from './formats/index.ts';
 import { type Lock, takenOver } from './lock.ts';
 import { inParallel, type Records, type Stored } from './records.ts';
 import type { LoadedRun, RunReader } from './run-reader.ts';
-import { type Head, headName, pack, replacedParts, segmentName, snapshotPartName } from './run-record.ts';
+import {
+  type Head,
+  headName,
+  pack,
+  replacedParts,
+  segmentName,
+  snapshotPartName,
+  splitIntoParts,
+} from './run-record.ts';
+import { snapshotOf } from './snapshot.ts';
 
 const sealAboveBytes = 12 * 1024;
 /** With the largest single change and an unsealed head, a write stays within what a store holds. */
@@ -49,11 +58,11 @@ export class Journal {
   }
 
   static async create(records: Records, lock: Lock, opening: Extract<Change, { type: 'opened' }>): Promise<Journal> {
-    const change = { ...opening, at: Date.now() };
+    const change = { ...opening, at: records.now() };
     const data: Head = { uid: change.uid, owner: lock.owner, segments: 0, sealed: 0, changes: [change] };
     const name = headName(change.name, change.id);
-    const version = await records.write(name, data, undefined, 2);
-    const head = version === undefined ? await records.read<Head>(name) : { data, version, format: 2 as const };
+    const version = await records.write(name, data, undefined);
+    const head = version === undefined ? await records.read<Head>(name) : { data, version, format: presentFormat };
     if (head?.data.owner !== lock.owner) throw takenOver();
     return new Journal(records, { state: open(change), head, snapshotBytes: JSON.stringify(change).length });
   }
@@ -68,36 +77,35 @@ export class Journal {
       const { loaded, records } = reader;
       if (!loaded) return undefined;
       const { head } = loaded;
+      const journal = new Journal(records, loaded);
+      const isOld = head.format !== presentFormat;
       await lock.confirm();
-      const data = { ...head.data, owner: lock.owner };
+      const base = isOld ? await journal.#compacted(head.data, 0, () => lock.confirm()) : head.data;
+      const data = { ...base, owner: lock.owner };
       const version =
-        head.data.owner === lock.owner
-          ? head.version
-          : await records.write(reader.name, data, head.version, head.format);
+        head.data.owner === lock.owner ? head.version : await records.write(reader.name, data, head.version);
       if (version === undefined) continue;
       // The state is the journal's from here on.
       reader.loaded = undefined;
-      return new Journal(records, { ...loaded, head: { ...head, data, version } });
+      journal.#head = { data, version, format: presentFormat };
+      if (isOld) await journal.#removeReplaced(data);
+      return journal;
     }
-  }
-
-  get cancelledBy(): string | undefined {
-    return this.#queue.some(isReplacement) ? undefined : this.#head.data.cancelledBy;
   }
 
   /** Applies a change. It is stored by the next `flush`, with all others recorded by then. */
   record(change: Change, { isAnnounced = false } = {}): void {
-    const stored = { ...change, at: Date.now() };
+    const stored = { ...change, at: this.#records.now() };
     apply(this.state, stored);
     this.#queue.push({ change: stored, events: isAnnounced ? [] : eventsOf(this.state, stored) });
     this.onRecorded(change);
   }
 
-  /** Stores the state of a further try. */
-  async replace(next: RunState): Promise<void> {
+  /** Begins a further try. */
+  async retry(retry: Retry): Promise<void> {
     await this.flush();
-    this.state = Object.assign(next, { seq: this.state.seq + 1 });
-    this.#queue.push({ change: { type: 'replaced', at: Date.now() }, events: [] });
+    this.state = nextTry(this.state, retry, this.#records.now());
+    this.#queue.push({ change: { type: 'replaced', at: this.#records.now() }, events: [] });
     await this.flush();
   }
 
@@ -144,23 +152,25 @@ export class Journal {
     const base = isCompacting ? await this.#compacted(before, kept.length) : await this.#sealed(before, headBytes);
     const changes = [...base.changes, ...kept];
     for (;;) {
-      const { cancelledBy, fence } = this.#head.data;
-      const data = { ...base, cancelledBy: batch.some(isReplacement) ? undefined : cancelledBy, fence, changes };
-      const version = await this.#records.write(this.#name, data, this.#head.version, 2);
-      this.#head = version === undefined ? await this.#readOwn() : { data, version, format: 2 };
+      const data = { ...base, fence: this.#head.data.fence, changes };
+      const version = await this.#records.write(this.#name, data, this.#head.version);
+      this.#head = version === undefined ? await this.#readOwn() : { data, version, format: presentFormat };
       // After a conflict, the length tells a write that only lost its reply from one that a request beat.
       if (this.#head.data.sealed + this.#head.data.changes.length === base.sealed + changes.length) break;
     }
     this.#queue = this.#queue.slice(batch.length);
-    if (this.#head.data.fence !== before.fence || this.#head.data.cancelledBy !== before.cancelledBy)
-      await this.onFence();
+    if (this.#head.data.fence !== before.fence) await this.onFence();
     for (const { events } of batch) for (const event of events) this.onStored(event);
-    if (isCompacting) await inParallel(replacedParts(this.#name.group, base), (name) => this.#records.remove(name));
+    if (isCompacting) await this.#removeReplaced(base);
+  }
+
+  async #removeReplaced(head: Head): Promise<void> {
+    await inParallel(replacedParts(this.#name.group, head), (name) => this.#records.remove(name));
   }
 
   /** The journal may grow to half the size of the state. So what is stored, and the work of storing it, follow that. */
   #isSnapshotDue(headBytes: number): boolean {
-    if (this.#head.format === 1 || this.#queue.some(isReplacement)) return true;
+    if (this.#queue.some(({ change }) => change.type === 'replaced')) return true;
     const { segments, snapshot } = this.#head.data;
     const isLong = (snapshot?.generation ?? 0) > 1 || segments - (snapshot?.firstSegment ?? 0) > mostSegmentsAtEnd;
     if (isLong && this.#queue.some(({ change }) => change.type === 'finished')) return true;
@@ -171,29 +181,29 @@ export class Journal {
   async #sealed(head: Head, headBytes: number): Promise<Head> {
     const { uid, segments, sealed, changes } = head;
     if (headBytes <= sealAboveBytes) return head;
-    await this.#records.write(segmentName(this.#name.group, uid, segments), { changes }, undefined, 2);
+    await this.#records.write(segmentName(this.#name.group, uid, segments), { changes }, undefined);
     this.#bytesSinceSnapshot += headBytes;
     return { ...head, segments: segments + 1, sealed: sealed + changes.length, changes: [] };
   }
 
   /** Writes a snapshot, and gives the head that refers to it and lacks the last `kept` changes. */
-  async #compacted(head: Head, kept: number): Promise<Head> {
+  async #compacted(head: Head, kept: number, confirm: () => Promise<unknown> = () => this.confirm()): Promise<Head> {
     const { seq } = this.state;
-    const json = JSON.stringify(snapshotOf(this.state));
-    const parts = pack(json);
+    const { text, bytes } = pack(snapshotOf(this.state));
+    const parts = splitIntoParts(text);
     const generation = (head.snapshot?.generation ?? 0) + 1;
     await inParallel([...parts.entries()], async ([number, part]) => {
       const name = snapshotPartName(this.#name.group, head.uid, generation, number);
-      if (await this.#records.write(name, part, undefined, 2)) return;
+      if (await this.#records.write(name, part, undefined)) return;
       // An earlier runner left a part of this name. Only the present owner may write over it.
-      await this.#records.update(name, () => this.confirm().then(() => part), 2);
+      await this.#records.update(name, () => confirm().then(() => part));
     });
-    [this.#snapshotBytes, this.#bytesSinceSnapshot] = [json.length, 0];
+    [this.#snapshotBytes, this.#bytesSinceSnapshot] = [bytes, 0];
     const replaces = { firstSegment: head.snapshot?.firstSegment ?? 0, parts: head.snapshot?.parts ?? 0 };
     // The number of the open segment is passed over, since an earlier runner may have sealed it.
     const segments = head.segments + 1;
     return {
-      ...head,
+      ...{ uid: head.uid, owner: head.owner, fence: head.fence },
       segments,
       sealed: seq - kept,
       changes: [],
@@ -201,5 +211,3 @@ export class Journal {
     };
   }
 }
-
-const isReplacement = ({ change }: Queued): boolean => change.type === 'replaced';

@@ -82,7 +82,7 @@ export class Lock {
       alive ||= last !== undefined && last.version !== stored?.version;
       last = stored && { version: stored.version, at };
       if (!other || silence >= lockSeconds * 1000 || isKnownDead(other)) {
-        const holder = { ...me, since: new Date().toISOString() };
+        const holder = { ...me, since: new Date(records.now()).toISOString() };
         const data = {
           holder,
           renewedAt: holder.since,
@@ -136,7 +136,7 @@ export class Lock {
       for (;;) {
         const data: LockRecord = {
           holder: holder(),
-          renewedAt: new Date().toISOString(),
+          renewedAt: new Date(this.#records.now()).toISOString(),
           unsettled: [...this.unsettled],
         };
         const version = await this.#records.write(lockName(this.name), data, this.#version);

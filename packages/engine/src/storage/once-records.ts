@@ -1,25 +1,27 @@
 // Finds `once` records, and remembers what it has read or written.
 import { canonicalJson, type Json } from '@kubestep/base';
 import type { RecordName } from '@kubestep/workflow';
-import { isOpenToAll, type OnceId, type OnceRecord, onceIdentity } from '../model/once.ts';
-import { itemText } from '../model/paths.ts';
-import { type Format, inParallel, type Records } from './records.ts';
+import { itemText } from '../ledger/ledger.ts';
+import { isUnclaimed, type OnceId, type OnceRecord, onceIdentity } from '../ledger/once.ts';
+import { isoTime } from '../schedule/questions.ts';
+import { presentFormat } from './formats/index.ts';
+import { OnceArchive } from './once-archive.ts';
+import { inParallel, type Records } from './records.ts';
 
 export interface FoundOnce {
   /** Where the record is, or is to be. */
   name: RecordName;
   record: OnceRecord | undefined;
+  /** Undefined if it has no object of its own. One that it gets hides what the archive says. */
   version: string | undefined;
+  /** It is in an older format, in which the init containers of live pods may read it. So it stays while it is true. */
+  isOld: boolean;
 }
 
-const isPlain = ({ step, namespace }: OnceId): boolean => namespace === undefined && !step.includes('/');
-
-export const onceFormat = (id: OnceId): Format => (isPlain(id) ? 1 : 2);
-
-/** A record of format 1 is named by the item's type too. So `1` and `"1"`, which are one item, have two names. */
+/** The record of a step at the top is named by its item's type too. So `1` and `"1"`, which are one item, have two names. */
 export function onceNames(id: OnceId): RecordName[] {
-  const { workflow: group, step, key, item } = id;
-  if (!isPlain(id)) return [{ kind: 'once', group, key: onceIdentity(id) }];
+  const { workflow: group, step, key, item, namespace } = id;
+  if (namespace !== undefined || step.includes('/')) return [{ kind: 'once', group, key: onceIdentity(id) }];
   const tails = item === undefined ? [[]] : [item, ...otherReading(item)].map((reading) => [reading]);
   return tails.map((tail) => ({ kind: 'once', group, key: canonicalJson([step, key, ...tail]) }));
 }
@@ -34,15 +36,31 @@ function otherReading(item: Json): Json[] {
   }
 }
 
-export async function findOnce(records: Records, id: OnceId, signal?: AbortSignal): Promise<FoundOnce> {
+export async function findObject(records: Records, id: OnceId, signal?: AbortSignal): Promise<FoundOnce> {
   const found = await Promise.all(
     onceNames(id).map(async (name) => {
       const stored = await records.read<OnceRecord>(name, signal);
-      return { name, record: stored?.data, version: stored?.version };
+      return {
+        name,
+        record: stored?.data,
+        version: stored?.version,
+        isOld: !!stored && stored.format !== presentFormat,
+      };
     }),
   );
   return (
-    found.find(({ record }) => !isOpenToAll(record)) ?? found.find(({ record }) => record) ?? (found[0] as FoundOnce)
+    found.find(({ record }) => !isUnclaimed(record)) ?? found.find(({ record }) => record) ?? (found[0] as FoundOnce)
+  );
+}
+
+/** A record goes into the archive before its object goes, so the archive is read last. */
+export async function findOnce(records: Records, ids: readonly OnceId[], signal?: AbortSignal): Promise<FoundOnce[]> {
+  const objects = await inParallel(ids, (id) => findObject(records, id, signal));
+  const archive = new OnceArchive(records, signal);
+  return Promise.all(
+    objects.map(async (found, at) =>
+      found.record ? found : { ...found, record: await archive.find(ids[at] as OnceId) },
+    ),
   );
 }
 
@@ -57,56 +75,72 @@ export class OnceRecords {
   }
 
   /** Undefined if it has not been read. */
-  known(id: OnceId): FoundOnce | undefined {
-    return this.#known.get(onceIdentity(id));
+  readonly known = (id: OnceId): FoundOnce | undefined => this.#known.get(keyOf(id));
+
+  /** Has the next question read it again. */
+  expire(id: OnceId): void {
+    this.#known.delete(keyOf(id));
   }
 
-  async read(id: OnceId): Promise<FoundOnce> {
-    const found = await findOnce(this.#records, id);
-    this.#known.set(onceIdentity(id), found);
-    return found;
+  /** False if all were known. */
+  async prefetch(ids: readonly OnceId[]): Promise<boolean> {
+    const unread = [...new Map(ids.filter((id) => !this.known(id)).map((id) => [keyOf(id), id]))];
+    const found = await findOnce(
+      this.#records,
+      unread.map(([, id]) => id),
+    );
+    // What was written meanwhile is newer.
+    for (const [at, [key]] of unread.entries()) if (!this.#known.has(key)) this.#known.set(key, found[at] as FoundOnce);
+    return unread.length > 0;
   }
 
-  async prefetch(ids: readonly OnceId[]): Promise<void> {
-    const unread = new Map(ids.filter((id) => !this.known(id)).map((id) => [onceIdentity(id), id]));
-    await inParallel([...unread.values()], (id) => this.#inTurn(id, async () => this.known(id) ?? this.read(id)));
+  /** Asks until the answer needs no record that has not been read. */
+  async answer<T extends { unread: readonly OnceId[] }>(ask: () => T): Promise<T> {
+    for (;;) {
+      const answer = ask();
+      if (answer.unread.length === 0) return answer;
+      await this.prefetch(answer.unread);
+    }
   }
 
   /**
-   * Writes what `edit` makes of the record, unless that is undefined or the same. `confirm` runs between a read and
-   * the write, and fails for a runner that was replaced. A remembered version needs none: a successor that has
+   * Writes what `edit` makes of the record, unless that is undefined or says the same. `confirm` runs between a read
+   * and the write, and fails for a runner that was replaced. A remembered version needs none: a successor that has
    * touched the record has changed its version.
    */
   update(
     id: OnceId,
-    edit: (record: OnceRecord | undefined) => Promise<OnceRecord | undefined>,
-    confirm: () => Promise<unknown>,
+    edit: (record: OnceRecord | undefined) => OnceRecord | undefined,
+    { beforeWrite, confirm }: { beforeWrite(): Promise<unknown>; confirm(): Promise<unknown> },
   ): Promise<void> {
     return this.#inTurn(id, async () => {
       for (let found = this.known(id); ; found = undefined) {
-        const isFresh = !found;
-        const { name, record, version } = found ?? (await this.read(id));
-        const next = await edit(record);
-        if (!next || canonicalJson({ ...next, at: '' }) === canonicalJson({ ...record, at: '' })) return;
-        if (isFresh) await confirm();
-        const data = {
-          ...next,
-          at: next.status === record?.status && next.runUid === record.runUid ? record.at : new Date().toISOString(),
-        };
-        const written = await this.#records.write(name, data, version, onceFormat(id));
+        const { name, record, version, isOld } = found ?? ((await findOnce(this.#records, [id]))[0] as FoundOnce);
+        this.#known.set(keyOf(id), { name, record, version, isOld });
+        const next = edit(record);
+        const essence = (one: OnceRecord | undefined): string =>
+          canonicalJson({ ...one, at: '', item: itemText(one?.item), ...(isOld && { approved: [], cleanedUp: true }) });
+        if (!next || (record && essence(next) === essence(record))) return;
+        await beforeWrite();
+        if (!found) await confirm();
+        const isSame = next.status === record?.status && next.runUid === record.runUid;
+        const data = { ...next, at: isSame ? record.at : isoTime(this.#records.now()) };
+        const written = await this.#records.write(name, data, version);
         if (written === undefined) continue;
-        this.#known.set(onceIdentity(id), { name, record: data, version: written });
+        this.#known.set(keyOf(id), { name, record: data, version: written, isOld: false });
         return;
       }
     });
   }
 
   #inTurn<T>(id: OnceId, work: () => Promise<T>): Promise<T> {
-    const identity = onceIdentity(id);
-    const turn = (this.#turns.get(identity) ?? Promise.resolve()).then(work, work);
-    const done = (): boolean => this.#turns.get(identity) === turn && this.#turns.delete(identity);
-    this.#turns.set(identity, turn);
+    const key = keyOf(id);
+    const turn = (this.#turns.get(key) ?? Promise.resolve()).then(work, work);
+    const done = (): boolean => this.#turns.get(key) === turn && this.#turns.delete(key);
+    this.#turns.set(key, turn);
     turn.then(done, done);
     return turn;
   }
 }
+
+const keyOf = (id: OnceId): string => id.workflow + onceIdentity(id);

@@ -1,33 +1,56 @@
-// Keeps the `once` records of a run in line with its state.
+// Publishes a run's `once` work. A record is a function of the ledger, so it can be written again after a crash.
+import { hasRounds } from '../ledger/entries.ts';
+import { isSkipped, lineageOf, type Parent, type StepAccount, type Work, worksIn } from '../ledger/ledger.ts';
 import {
-  holdsResult,
-  isForced,
-  isOpenToAll,
-  needsSummary,
+  idsAtPath,
+  isApproved,
+  isUnclaimed,
   type OnceId,
   type OnceRecord,
-  type OnceState,
   type OnceStatus,
   onceIdOf,
-  onceStateOf,
-  summaryStatus,
-  underminedState,
-} from '../model/once.ts';
-import { outlinePathOf } from '../model/paths.ts';
-import type { Block, Instance, StepState } from '../model/state.ts';
-import { isSkipped } from '../model/step-start.ts';
-import { actionsIn, hasEnded, listed, namespaceOf, stepsIn } from '../model/tree.ts';
-import { pendingAfterUndo, underminedIn, undosLeftIn } from '../model/undo.ts';
+  reportedStatus,
+  workForKey,
+} from '../ledger/once.ts';
+import { outlinePathOf } from '../ledger/paths.ts';
+import { type Past, pastOf } from '../ledger/standing.ts';
+import { outlineOf, stepsBefore } from '../ledger/step-of.ts';
+import { shownBlock, shownItems } from '../schedule/recall.ts';
+import type { Block, Reversal, RunState } from '../schedule/state.ts';
+import { attemptsOf, isOver, reversalKey } from '../schedule/tree.ts';
 import type { Journal } from './journal.ts';
 import type { OnceRecords } from './once-records.ts';
 import { inParallel } from './records.ts';
 
+export const onceWorks = ({ ledger }: RunState): Work[] =>
+  [...ledger.works.values()].filter(({ once }) => once !== undefined);
+
+export const idOfWork = ({ name }: RunState, { account, once = '', start }: Work): OnceId =>
+  onceIdOf(name, account, once, start.namespace);
+
+/** `status --step` needs a record that sums a step up where its own records are under other names. */
+function summaryIdsOf({ name: workflow }: RunState, step: StepAccount): OnceId[] {
+  const keys = step.entries.flatMap((entry) => (entry.type === 'once-key' ? [entry.key] : []));
+  return keys.map((key) => ({ workflow, step: outlinePathOf(step), key }));
+}
+
+export function summaryIds(run: RunState, tops: Iterable<StepAccount> = run.ledger.steps.values()): OnceId[] {
+  const found = new Map<string, OnceId>();
+  const visit = (step: StepAccount): void => {
+    for (const id of summaryIdsOf(run, step)) found.set(`${id.step} ${id.key}`, id);
+    for (const { steps } of step.items.values()) for (const inner of steps?.values() ?? []) visit(inner);
+  };
+  for (const step of tops) visit(step);
+  return [...found.values()];
+}
+
+const worstFirst = ['lost', 'running', 'failed', 'undone', 'unreached'] as const;
+
 export class OnceWriter {
   readonly records: OnceRecords;
   readonly #journal: Journal;
-  #undermined = new Map<Instance, string>();
   /** What an undo that is due will undermine. */
-  readonly #threatened = new Set<Instance>();
+  readonly #threatened = new Set<Work>();
   readonly #marked = new WeakMap<Block, Promise<void>>();
 
   constructor(records: OnceRecords, journal: Journal) {
@@ -36,157 +59,179 @@ export class OnceWriter {
   }
 
   /** For an attempt whose start is stored. Gives the record of another run, if that stands in the way. */
-  async claim(instance: Instance): Promise<OnceRecord | undefined> {
+  async claim(work: Work): Promise<OnceRecord | undefined> {
+    if (work.once === undefined || work.gone === 'forgotten') return undefined;
     let rival: OnceRecord | undefined;
-    await this.#write(instance, (record) => {
-      const forced = isForced(instance);
+    await this.#write(work, (record) => {
+      const { overrides } = work.start;
       // With `lock: false`, another run may have done further rounds since this one read the cursor.
-      const isAhead = instance.step.outline.repeats && (record?.cursor?.round ?? 0) > (instance.cursor?.round ?? 0);
-      const isFree = isOpenToAll(record) && (forced || !isAhead);
-      rival = this.#isOwn(record) || isFree || (forced && holdsResult(record)) ? undefined : record;
+      const isAhead = work.cursor && record && 'cursor' in record && (record.cursor?.round ?? 0) > work.cursor.round;
+      const isFree = this.#isOwn(record) || (isUnclaimed(record) && !isAhead);
+      rival = isFree || (overrides && record?.status !== 'running' && record?.status !== 'lost') ? undefined : record;
       return !rival;
     });
-    if (!rival && instance.once !== undefined) await this.#writeSummary(instance.step, () => 'running');
+    if (!rival) await this.#markRunning(work);
     return rival;
   }
 
-  /** Brings the record of one instance up to date. */
-  sync(instance: Instance): Promise<void> {
-    const { do: task, undo } = instance;
-    const isUntouched = task.startedAt === undefined && undo.attempts === 0;
-    if (instance.forgotten || (isUntouched && isSkipped(task))) return Promise.resolve();
-    // A result that was kept may have got its `once` only in this try.
-    const mayBeNew = hasEnded(task) && task.kept === true;
-    return this.#write(instance, (record) => {
-      if (!record || record.summary) return !isUntouched;
-      if (!this.#isOwn(record)) return mayBeNew && isOpenToAll(record);
-      // A reopened run that has not got to the step again knows nothing new about it.
-      return !isUntouched || record.status === 'running' || this.#undermined.has(instance);
+  /** Brings the record of one piece of work up to date. */
+  async sync(work: Work): Promise<void> {
+    const { account, once, start, gone } = work;
+    if (once === undefined || gone === 'forgotten') return;
+    if (isSkipped(work)) return this.#syncSkipped(work);
+    const last = workForKey(account, once, start.namespace);
+    if (last && last !== work) return gone === 'withdrawn' ? this.sync(last) : undefined;
+    // It has made no claim if it got its key later, or if `until` only had a finished round to see.
+    const isUnclaiming = start.once === undefined || (hasRounds(start.cursor) && work.end?.status === 'succeeded');
+    return this.#write(work, (record) =>
+      record && !record.summary ? this.#isOwn(record) || (isUnclaiming && isUnclaimed(record)) : gone !== 'withdrawn',
+    );
+  }
+
+  /** A record that was found under the step's old path is copied to its own, and one that has had a yes says so. */
+  async #syncSkipped(work: Work): Promise<void> {
+    const id = idOfWork(this.#journal.state, work);
+    const { movedFrom } = outlineOf(work).once ?? {};
+    const approved = this.#approvals(work);
+    const moved = (movedFrom === undefined ? [] : idsAtPath(id, movedFrom))
+      .map((old) => this.records.known(old)?.record)
+      .find((record) => record?.status === 'succeeded' && !record.summary);
+    if (!moved && !approved) return;
+    await this.#update(id, (own) => {
+      const record = own && !own.summary ? own : moved && { ...moved, within: undefined, item: undefined, ...id };
+      return record?.status === 'succeeded' ? { ...record, approved: approved ?? record.approved } : undefined;
     });
   }
 
   /** While a step is being undone, `status --step` must not report success for it, or for a step that needed it. */
-  async beforeUndo(instance: Instance, block: Block): Promise<void> {
+  async beforeUndo({ work, block }: Reversal): Promise<void> {
     if (!this.#marked.has(block)) this.#marked.set(block, this.#markDependentsRunning(block));
     await this.#marked.get(block);
-    await this.sync(instance);
-    if (instance.once !== undefined) await this.#writeSummary(instance.step, () => 'running');
+    await this.sync(work);
+    await this.#markRunning(work);
   }
 
-  async #markDependentsRunning(block: Block): Promise<void> {
-    const threatened = [...underminedIn(block, new Set(undosLeftIn(block))).keys()].filter(
-      ({ once }) => once !== undefined,
+  async #markDependentsRunning({ run, owner, tally }: Block): Promise<void> {
+    const undoing = new Set(
+      tally.agenda.flatMap(({ work, phase }) =>
+        phase === 'undo' ? lineageOf(work.account).map(({ step }) => step) : [],
+      ),
     );
-    for (const instance of threatened) this.#threatened.add(instance);
-    await inParallel(threatened, async (instance) => {
-      await this.sync(instance);
-      await this.#writeSummary(instance.step, () => 'running');
-    });
+    const within: Parent = owner?.account ?? run.ledger;
+    const threatened = (undoing.size > 0 ? worksIn(within) : []).filter(
+      (work) =>
+        work.once !== undefined &&
+        !isSkipped(work) &&
+        stepsBefore(run.try.steps, work.account.step).some((step) => undoing.has(step)),
+    );
+    for (const work of threatened) this.#threatened.add(work);
+    await inParallel(threatened, (work) => this.sync(work).then(() => this.#markRunning(work)));
   }
 
-  /** Writes the records that sum up a step, and those inside it, once the step's items are known or have ended. */
-  async summarize(steps: readonly StepState[]): Promise<void> {
-    const byPath = new Map(
-      steps
-        .filter((step) => needsSummary(step) && sharedKeyOf(step) !== undefined)
-        .map((step) => [outlinePathOf(step), step]),
-    );
-    const { root } = this.#journal.state;
-    await inParallel([...byPath], ([path, step]) =>
-      this.#writeSummary(step, (record) => {
-        const status = summaryStatus(root, path.split('/'), (instance) => this.#stateOf(instance).status);
+  /** Writes the records that sum up these steps, and those inside them. */
+  async summarize(steps?: Iterable<StepAccount>): Promise<void> {
+    const { state } = this.#journal;
+    await inParallel(summaryIds(state, steps), (id) =>
+      this.#writeSummary(id, (before) => {
+        const status = this.#sumUp(state.root, id.step.split('/'), id.key);
         // A run that never got to the step says nothing against an earlier one that did.
-        const wasReached =
-          step.startedAt !== undefined || step.instances.some(({ undo }) => undo.attempts > 0) || this.#isOwn(record);
-        return wasReached && !(status === 'failed' && record?.status === 'succeeded' && !this.#hasLeftWork(path))
-          ? status
-          : undefined;
+        if (status !== 'unreached') return status;
+        return before === 'succeeded' ? before : state.try.result ? 'failed' : 'running';
       }),
     );
   }
 
-  #hasLeftWork(path: string): boolean {
-    const isLeft = ({ do: task }: Instance): boolean => task.status !== 'skipped' && task.status !== 'succeeded';
-    return stepsIn(this.#journal.state.root).some(
-      (step) => step.startedAt !== undefined && outlinePathOf(step) === path && listed(step).some(isLeft),
-    );
+  /** How a step stands over all items of all groups around it. */
+  #sumUp(block: Block | undefined, [id, ...inner]: string[], key: string): OnceStatus | 'unreached' {
+    const step = block?.steps.find(({ outline }) => outline.id === id);
+    if (!step) return 'unreached';
+    const statuses = shownItems(step).map((item) => {
+      if (item.type === 'group') return this.#sumUp(shownBlock(item), inner, key);
+      const work = item.account.works.findLast(({ once }) => once === key);
+      if (work) return reportedStatus(this.#pastOf(work));
+      if (step.state.status === 'pending' || item.account.works.at(-1)?.once !== undefined) return 'unreached';
+      return isOver(step) || block?.run.try.result ? 'failed' : 'running';
+    });
+    if (step.state.status === 'pending' || (step.items.length === 0 && step.failure)) statuses.push('unreached');
+    return worstFirst.find((status) => statuses.includes(status)) ?? 'succeeded';
   }
 
   /** For the end of a run, and for a runner that takes one over. */
   async syncAll(): Promise<void> {
-    const { root, result } = this.#journal.state;
-    const instances = actionsIn(root).filter(({ once }) => once !== undefined);
-    this.#undermined = instances.length > 0 ? underminedIn(root) : new Map();
-    if (result) this.#threatened.clear();
-    await inParallel(instances, (instance) => this.sync(instance));
-    const pending = instances.some(({ ranIn }) => ranIn) ? [...pendingAfterUndo(root)] : [];
-    await inParallel(pending, ([instance, path]) => this.#markUndermined(instance, path));
-    await this.summarize(stepsIn(root));
+    const { state } = this.#journal;
+    const works = onceWorks(state);
+    if (state.try.result) this.#threatened.clear();
+    const ids = works.filter((work) => !isSkipped(work)).map((work) => idOfWork(state, work));
+    // What was read only now may be a successor's.
+    if (await this.records.prefetch(ids)) await this.#journal.confirm();
+    await inParallel(works, (work) => this.sync(work));
+    await this.summarize();
   }
 
   #isOwn(record: OnceRecord | undefined): boolean {
     return record?.runUid === this.#journal.state.uid;
   }
 
-  #stateOf(instance: Instance): OnceState {
-    const state = onceStateOf(instance, this.#undermined.get(instance));
-    return state.status === 'succeeded' && this.#threatened.has(instance) ? { status: 'running' } : state;
+  #pastOf(work: Work): Past {
+    const { try: present, reversals, root } = this.#journal.state;
+    const { idempotent = false, finally: isLast } = outlineOf(work);
+    const undo = reversals.get(reversalKey({ work: work.id, phase: 'undo' }));
+    if (undo && undo.task.status !== 'ended' && attemptsOf(undo) > 0) return { status: 'running' };
+    const isOpen =
+      work.gone !== 'withdrawn' && work.start.try === present.number && !present.result && (!root.wrapUp || !!isLast);
+    const past = pastOf(work, { isOpen, idempotent });
+    // Any run may do idempotent work again that has lost its footing.
+    if (past.underminedBy !== undefined && idempotent && past.status !== 'lost') return { status: 'undone' };
+    return past.status === 'succeeded' && this.#threatened.has(work) && !past.underminedBy
+      ? { status: 'running' }
+      : past;
   }
 
-  async #write(instance: Instance, mayWrite: (record: OnceRecord | undefined) => boolean): Promise<void> {
-    if (instance.once === undefined) return;
+  #approvals(work: Work): string[] | undefined {
+    const ids = lineageOf(work.account).flatMap(({ step }) => (isApproved(step, work) ? [step.id] : []));
+    return ids.length > 0 ? ids : undefined;
+  }
+
+  #write(work: Work, mayWrite: (record: OnceRecord | undefined) => boolean): Promise<void> {
+    const { state } = this.#journal;
+    const id = idOfWork(state, work);
+    return this.#update(id, (record) => {
+      if (!mayWrite(record)) return undefined;
+      const own = { ...id, ...this.#pastOf(work), run: state.id, runUid: state.uid, approved: this.#approvals(work) };
+      return this.#isOwn(record)
+        ? { ...own, approved: own.approved ?? record?.approved, summarized: record?.summarized }
+        : own;
+    });
+  }
+
+  async #markRunning({ account: { step }, once }: Work): Promise<void> {
+    const id = summaryIdsOf(this.#journal.state, step).find(({ key }) => key === once);
+    if (id) await this.#writeSummary(id, () => 'running');
+  }
+
+  #writeSummary(id: OnceId, statusOf: (before: OnceStatus | undefined) => OnceStatus): Promise<void> {
     const { id: run, uid: runUid } = this.#journal.state;
-    const id = this.#idOf(instance, instance.once);
-    await this.#update(id, (record) =>
-      mayWrite(record) ? { ...id, ...this.#stateOf(instance), run, runUid } : undefined,
-    );
-  }
-
-  /** The run has dropped the result, to make it anew. So only the record tells whether there was one to undermine. */
-  async #markUndermined(instance: Instance, path: string): Promise<void> {
-    if (instance.once === undefined || instance.forgotten) return;
-    await this.#update(this.#idOf(instance, instance.once), (record) =>
-      record?.status === 'succeeded' && this.#isOwn(record) && !record.summary && !record.resolved
-        ? { ...record, outputs: undefined, ...underminedState(instance, path, record) }
-        : undefined,
-    );
-  }
-
-  #idOf(instance: Instance, key: string): OnceId {
-    const own = instance.undo.attempts > 0 ? namespaceOf({ instance, phase: 'undo' }) : instance.namespace;
-    return onceIdOf(instance, key, own === this.#journal.state.namespace ? undefined : own);
-  }
-
-  async #writeSummary(
-    step: StepState,
-    statusOf: (summary: OnceRecord | undefined) => OnceStatus | undefined,
-  ): Promise<void> {
-    const key = needsSummary(step) ? sharedKeyOf(step) : undefined;
-    if (key === undefined) return;
-    const { id: run, uid: runUid, name: workflow } = this.#journal.state;
-    const id = { workflow, step: outlinePathOf(step), key };
-    await this.#update(id, (record) => {
-      const isReal = record !== undefined && !isOpenToAll(record);
-      const status = statusOf(isReal ? undefined : record);
-      if (status === undefined) return undefined;
-      return isReal ? { ...record, summarized: { status, run } } : { ...id, status, run, runUid, summary: true };
+    return this.#update(id, (record) => {
+      const isReal = record !== undefined && !isUnclaimed(record);
+      const before = isReal ? record.summarized?.status : record?.status;
+      const status = statusOf(before);
+      if (status === before && (status === 'succeeded' || isReal)) return undefined;
+      if (isReal) return { ...record, summarized: { status, run } };
+      return {
+        ...id,
+        ...({ status, ...(status === 'succeeded' && { outputs: {} }) } as Past),
+        run,
+        runUid,
+        summary: true,
+      };
     });
   }
 
   /** The state is ahead of the store, so what is made of it is written only once the journal has caught up. */
   #update(id: OnceId, edit: (record: OnceRecord | undefined) => OnceRecord | undefined): Promise<void> {
-    const afterFlush = async (record: OnceRecord | undefined): Promise<OnceRecord | undefined> => {
-      const next = edit(record);
-      if (next && JSON.stringify({ ...record, ...next }) !== JSON.stringify(record)) await this.#journal.flush();
-      return next;
-    };
-    return this.records.update(id, afterFlush, () => this.#journal.confirm());
+    return this.records.update(id, edit, {
+      beforeWrite: () => this.#journal.flush(),
+      confirm: () => this.#journal.confirm(),
+    });
   }
-}
-
-/** A run of format 1 did not store the key that a step's items share. */
-function sharedKeyOf(step: StepState): string | undefined {
-  if (step.onceKey !== undefined || step.block.run.env) return step.onceKey;
-  const keys = new Set(listed(step).flatMap(({ once }) => once ?? []));
-  return keys.size === 1 ? [...keys][0] : undefined;
 }

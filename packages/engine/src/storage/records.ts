@@ -1,11 +1,8 @@
 import { after, fingerprint, formatDuration, KubestepError, onAbort } from '@kubestep/base';
 import type { ListedRecord, RecordName, RecordQuery, Store } from '@kubestep/workflow';
 import { from, lastValueFrom, map, mergeMap, toArray } from 'rxjs';
+import { isKnownFormat, presentFormat, upgradeRecord } from './formats/index.ts';
 
-/** Each record is written in the oldest format that can hold it, so that an older kubestep still reads it. */
-export type Format = 1 | 2;
-
-const newestFormat = 2;
 const callTimeoutMs = 60_000;
 const leavingTimeoutMs = 3000;
 const callsAtOnce = 64;
@@ -28,7 +25,8 @@ export async function inParallel<T, R>(
 export interface Stored<T> {
   data: T;
   version: string;
-  format: Format;
+  /** The format that it is stored in. */
+  format: number;
 }
 
 /** The store gave no answer in time, so a write may or may not have happened. */
@@ -45,7 +43,16 @@ export class Records {
     this.store = store;
   }
 
-  /** A call gives up a minute after the latest such time, or after it began if that is later. */
+  /** The time on the store's clock. Stored times are on it, so that runners whose own clocks differ agree on them. */
+  now(): number {
+    return Date.now() + this.clockOffset;
+  }
+
+  get clockOffset(): number {
+    return this.store.clockOffset?.() ?? 0;
+  }
+
+  /** A call gives up a minute after the latest such time on this machine's clock, or after it began if that is later. */
   retryUntil(time: number): void {
     this.#horizon = Math.max(this.#horizon, time);
   }
@@ -78,9 +85,9 @@ export class Records {
   }
 
   /** Undefined on a conflict. */
-  write(name: RecordName, data: unknown, version: string | undefined, format: Format = 1): Promise<string | undefined> {
+  write(name: RecordName, data: unknown, version: string | undefined): Promise<string | undefined> {
     const json = JSON.stringify(data);
-    const text = `{"format":${format},"sum":"${fingerprint(json)}","data":${json}}`;
+    const text = `{"format":${presentFormat},"sum":"${fingerprint(json)}","data":${json}}`;
     return this.call((bound) => this.store.write(name, text, version, bound));
   }
 
@@ -92,13 +99,12 @@ export class Records {
   async update<T>(
     name: RecordName,
     edit: (data: T | undefined) => Promise<T | undefined> | T | undefined,
-    format: Format = 1,
   ): Promise<void> {
     for (;;) {
       const stored = await this.read<T>(name);
       const data = await edit(stored?.data);
       if (data === undefined || JSON.stringify(data) === JSON.stringify(stored?.data)) return;
-      if (await this.write(name, data, stored?.version, format)) return;
+      if (await this.write(name, data, stored?.version)) return;
     }
   }
 
@@ -120,18 +126,18 @@ export class Records {
     } catch {
       throw this.damaged(name, 'it is not JSON');
     }
-    if (typeof envelope?.format === 'number' && envelope.format > newestFormat) {
+    if (typeof envelope?.format === 'number' && envelope.format > presentFormat) {
       throw new KubestepError(
         'invalid',
-        `the ${name.kind} record in ${this.store.locate(name).place} has format ${envelope.format}, and this kubestep reads up to ${newestFormat}. It was left untouched.`,
+        `the ${name.kind} record in ${this.store.locate(name).place} has format ${envelope.format}, and this kubestep reads up to ${presentFormat}. It was left untouched.`,
         { details: ['Use the newer kubestep that wrote it.'] },
       );
     }
-    if ((envelope?.format !== 1 && envelope?.format !== 2) || envelope.data === undefined)
+    if (!isKnownFormat(envelope?.format) || envelope.data === undefined)
       throw this.damaged(name, 'it has no format version or no data');
     if (envelope.sum !== fingerprint(JSON.stringify(envelope.data)))
       throw this.damaged(name, 'its checksum does not match');
-    return { data: envelope.data, format: envelope.format };
+    return { data: upgradeRecord(name.kind, envelope.format, envelope.data) as T, format: envelope.format };
   }
 
   /** Any call to the store, within the bound. */

@@ -1,7 +1,9 @@
 // What people ask of a workflow's open runs. It is a record of its own, which a busy runner does not write to, so no
 // write conflict can drop a request. Its name is fixed, so a Role can allow answers and nothing else.
 import type { Answer, RecordName } from '@kubestep/workflow';
-import type { RunState } from '../model/state.ts';
+import type { RunState } from '../schedule/state.ts';
+import { questionAt } from '../schedule/tree.ts';
+import { presentFormat } from './formats/index.ts';
 import type { Records } from './records.ts';
 import { type Head, headName } from './run-record.ts';
 
@@ -31,7 +33,9 @@ const fenceTries = 5;
 
 export const requestsName = (workflow: string): RecordName => ({ kind: 'requests', group: workflow });
 
-const keyOf = (run: RunState): string => `${run.uid}/${run.try}`;
+type Addressee = Pick<RunState, 'name' | 'uid'> & { try: { number: number } };
+
+const keyOf = (run: Addressee): string => `${run.uid}/${run.try.number}`;
 
 export async function readRequests(records: Records, run: RunState, signal?: AbortSignal): Promise<RunRequests> {
   return (await records.read<Requests>(requestsName(run.name), signal))?.data.runs[keyOf(run)] ?? {};
@@ -40,28 +44,25 @@ export async function readRequests(records: Records, run: RunState, signal?: Abo
 /** Gives the requests as they are afterwards. */
 export async function editRequests(
   records: Records,
-  run: RunState,
+  run: Addressee,
   edit: (requests: RunRequests) => RunRequests,
 ): Promise<RunRequests> {
   let edited: RunRequests = {};
-  await records.update<Requests>(
-    requestsName(run.name),
-    (stored) => {
-      const { [keyOf(run)]: own = {}, ...others } = stored?.runs ?? {};
-      edited = edit(own);
-      const earlier = Object.entries(others)
-        .slice(-keptRuns)
-        .map(([key, requests]) => [key, { ...requests, answers: lastOf(requests.answers, 10) }]);
-      return { runs: { ...Object.fromEntries(earlier), [keyOf(run)]: edited } };
-    },
-    2,
-  );
+  await records.update<Requests>(requestsName(run.name), (stored) => {
+    const { [keyOf(run)]: own = {}, ...others } = stored?.runs ?? {};
+    edited = edit(own);
+    const earlier = Object.entries(others)
+      .slice(-keptRuns)
+      .map(([key, requests]) => [key, { ...requests, answers: lastOf(requests.answers, 10) }]);
+    return { runs: { ...Object.fromEntries(earlier), [keyOf(run)]: edited } };
+  });
   return edited;
 }
 
 /** A run that is reopened before it has ended, as by `--rerun`, stays paused. */
-export async function carryPause(records: Records, before: RunState, reopened: RunState): Promise<void> {
-  const { pausedBy } = before.result ? {} : await readRequests(records, before);
+export async function carryPause(records: Records, before: RunState): Promise<void> {
+  const { pausedBy } = before.try.result ? {} : await readRequests(records, before);
+  const reopened = { ...before, try: { number: before.try.number + 1 } };
   if (pausedBy !== undefined) await editRequests(records, reopened, (requests) => ({ ...requests, pausedBy }));
 }
 
@@ -75,7 +76,7 @@ export async function storeAnswer(
   question: string,
   given: StoredAnswer,
 ): Promise<StoredAnswer> {
-  const open = new Set([...run.tally.askers].map((asker) => asker.question?.id));
+  const open = new Set([...run.tally.askers].map((asker) => questionAt(asker)?.id));
   const { answers } = await editRequests(records, run, (requests) => {
     const waiting = Object.entries(requests.answers ?? {}).filter(([id]) => open.has(id));
     const kept = { ...Object.fromEntries(waiting), ...lastOf(requests.answers, keptClosedAnswers) };
@@ -86,14 +87,13 @@ export async function storeAnswer(
 
 /**
  * Makes the runner's next write conflict, so that it starts nothing before it has read the requests. A runner so busy
- * that this never gets in between hears of them through its watch. A runner of 0.1 knows only `cancelledBy`.
+ * that this never gets in between hears of them through its watch. So does one that has yet to upgrade the record.
  */
-export async function fenceRunner(records: Records, run: RunState, cancelledBy?: string): Promise<void> {
+export async function fenceRunner(records: Records, run: RunState): Promise<void> {
   const name = headName(run.name, run.id);
-  for (let tries = 0; ; tries++) {
+  for (let tries = 0; tries < fenceTries; tries++) {
     const head = await records.read<Head>(name);
-    if (head?.data.uid !== run.uid || (head.format > 1 && tries >= fenceTries)) return;
-    const data = { ...head.data, cancelledBy: head.data.cancelledBy ?? cancelledBy, fence: (head.data.fence ?? 0) + 1 };
-    if (await records.write(name, data, head.version, head.format)) return;
+    if (head?.data.uid !== run.uid || head.format !== presentFormat) return;
+    if (await records.write(name, { ...head.data, fence: (head.data.fence ?? 0) + 1 }, head.version)) return;
   }
 }

@@ -1,10 +1,10 @@
 import type { RecordName, RunEvent } from '@kubestep/workflow';
-import { apply, open } from '../model/apply.ts';
-import type { StoredChange } from '../model/changes.ts';
-import { eventsOf, eventsSince } from '../model/events.ts';
-import { applyFormat1, type Format1Change } from '../model/format-1.ts';
-import { restore } from '../model/snapshot.ts';
-import type { RunState } from '../model/state.ts';
+import { apply, open } from '../schedule/apply.ts';
+import { eventsOf, eventsSince } from '../schedule/events.ts';
+import { isoTime } from '../schedule/questions.ts';
+import type { RunState } from '../schedule/state.ts';
+import { presentFormat, upgradeRun } from './formats/index.ts';
+import type { StoredLine } from './formats/stored-run.ts';
 import { inParallel, type Records, type Stored } from './records.ts';
 import {
   type Head,
@@ -16,6 +16,7 @@ import {
   snapshotPartName,
   unpack,
 } from './run-record.ts';
+import { restore } from './snapshot.ts';
 
 export interface LoadedRun {
   state: RunState;
@@ -56,32 +57,37 @@ export class RunReader {
   async #catchUp(head: Stored<Head>, signal: AbortSignal | undefined): Promise<RunEvent[] | RecordName> {
     const { uid, segments, sealed, changes: newest, snapshot } = head.data;
     const known = this.loaded?.state.uid === uid ? this.loaded : undefined;
-    const seen = known?.state.seq ?? 0;
+    const isOld = head.format !== presentFormat;
+    // An upgraded run is read whole each time, and counts its changes in another way than its record did.
+    const seen = (!isOld && known?.head.format === presentFormat && known.state.seq) || 0;
     const firstSegment = snapshot?.firstSegment ?? 0;
     const isReplaced = newest.some((change, offset) => change.type === 'replaced' && sealed + offset >= seen);
-    const hasSnapshot = snapshot === undefined || seen >= snapshot.seq || (seen >= sealed && !isReplaced);
+    const hasSnapshot = snapshot === undefined || seen >= snapshot.seq || (seen > 0 && seen >= sealed && !isReplaced);
     const partNames = hasSnapshot
       ? []
       : range(0, snapshot.parts).map((number) => snapshotPartName(this.name.group, uid, snapshot.generation, number));
     const from =
       seen >= sealed && hasSnapshot
         ? segments
-        : Math.max(firstSegment, known && hasSnapshot ? known.head.data.segments : 0);
+        : Math.max(firstSegment, (seen && hasSnapshot && known?.head.data.segments) || 0);
     const names = [...partNames, ...range(from, segments).map((number) => segmentName(this.name.group, uid, number))];
     const parts = await inParallel(names, async (name) => (await this.records.read(name, signal))?.data);
     const missing = names[parts.indexOf(undefined)];
     if (missing) return missing;
 
     const changes = [...(parts.slice(partNames.length) as Segment[]).flatMap((segment) => segment.changes), ...newest];
-    const unpacked = hasSnapshot ? undefined : unpack(parts.slice(0, partNames.length) as SnapshotPart[]);
-    let state = unpacked ? restore(unpacked.snapshot) : known?.state;
-    const events = unpacked && known && state ? eventsSince(state, seen, new Date().toISOString()) : [];
+    const text = (parts.slice(0, partNames.length) as SnapshotPart[]).map((part) => part.text).join('');
     const before = sealed + newest.length - changes.length;
-    for (const stored of changes.slice((state?.seq ?? 0) - before)) {
-      let change: StoredChange = stored;
-      if (!state) state = stored.type === 'opened' ? open(stored) : undefined;
-      else if (head.format === 1) ({ run: state, change } = applyFormat1(state, stored as Format1Change));
-      else apply(state, change);
+    const unpacked = isOld
+      ? { values: upgradeRun(head.format, { head: head.data, text, changes, before }), bytes: 0 }
+      : hasSnapshot
+        ? undefined
+        : unpack<StoredLine>(text);
+    let state = unpacked ? unpacked.values && restore(unpacked.values) : known?.state;
+    const events = unpacked && known && state ? eventsSince(state, known.state.seq, isoTime(this.records.now())) : [];
+    for (const change of isOld ? [] : changes.slice((state?.seq ?? 0) - before)) {
+      if (state) apply(state, change);
+      else state = change.type === 'opened' ? open(change) : undefined;
       if (known && state) events.push(...eventsOf(state, change));
     }
     if (!state) throw this.records.damaged(this.name, 'it does not say how the run began');

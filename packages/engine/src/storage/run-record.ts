@@ -1,8 +1,7 @@
 // How a run is laid out in the store: a head, the segments of its journal, and a snapshot of all before them.
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import type { RecordName } from '@kubestep/workflow';
-import type { StoredChange } from '../model/changes.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { StoredChange } from '../schedule/changes.ts';
 
 /**
  * The one record of a run that changes. Every change goes through a conditional write of it, so a runner that
@@ -11,8 +10,6 @@ import type { Snapshot } from '../model/snapshot.ts';
 export interface Head {
   uid: string;
   owner: string;
-  /** Who asked for the run to be cancelled. Anyone may set it; the owner acts on it. */
-  cancelledBy?: string | undefined;
   /** Anyone may raise it, so that the owner reads the requests before it starts anything more. */
   fence?: number | undefined;
   /** The number of the next segment. */
@@ -39,7 +36,7 @@ export interface Segment {
 }
 
 export interface SnapshotPart {
-  /** A slice of the gzipped JSON, in base64. */
+  /** A slice of the packed text. */
   text: string;
 }
 
@@ -84,14 +81,24 @@ export function partsOf(workflow: string, head: Head): RecordName[] {
   ];
 }
 
-export function pack(json: string): SnapshotPart[] {
-  const text = gzipSync(json, { level: 3 }).toString('base64');
-  return range(0, Math.ceil(text.length / partLength)).map((number) => ({
-    text: text.slice(number * partLength, (number + 1) * partLength),
-  }));
+/** A large run does not fit one string, so it is packed as a line of JSON for each value. */
+export function pack(values: Iterable<unknown>): { text: string; bytes: number } {
+  const lines = Buffer.concat(Array.from(values, (value) => Buffer.from(`${JSON.stringify(value)}\n`)));
+  const params = { [constants.BROTLI_PARAM_QUALITY]: 4, [constants.BROTLI_PARAM_SIZE_HINT]: lines.length };
+  return { text: brotliCompressSync(lines, { params }).toString('base64'), bytes: lines.length };
 }
 
-export function unpack(parts: readonly SnapshotPart[]): { snapshot: Snapshot; bytes: number } {
-  const json = gunzipSync(Buffer.from(parts.map(({ text }) => text).join(''), 'base64'));
-  return { snapshot: JSON.parse(json.toString()), bytes: json.length };
+export function unpack<T>(text: string): { values: T[]; bytes: number } {
+  const lines = brotliDecompressSync(Buffer.from(text, 'base64'));
+  const values: T[] = [];
+  for (let start = 0, end = 0; start < lines.length; start = end + 1) {
+    end = lines.indexOf('\n', start);
+    values.push(JSON.parse(lines.toString('utf8', start, end)));
+  }
+  return { values, bytes: lines.length };
 }
+
+export const splitIntoParts = (text: string): SnapshotPart[] =>
+  range(0, Math.ceil(text.length / partLength)).map((number) => ({
+    text: text.slice(number * partLength, (number + 1) * partLength),
+  }));

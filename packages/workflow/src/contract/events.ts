@@ -68,6 +68,8 @@ export interface StepSummary extends Subject {
   finishedAt?: string;
   /** On a `forEach` step, a list in item order. */
   outputs?: Outputs | Outputs[];
+  /** Why its outputs are not known. It then has no `outputs`. */
+  outputsUnknown?: string;
   error?: Failure;
   /** Why it was skipped, or why an `undo`, `cleanup` or `finally` step that was due did not run. */
   reason?: string;
@@ -137,8 +139,9 @@ export type Command = { workflow: string } & (
       stored?: { file: string; params: Record<string, Json>; secretParams: string[] };
       /** Null drops the `--run-id` of the command at hand. */
       runId?: string | null;
-      /** These four replace those of the command at hand. */
+      /** These five replace those of the command at hand. */
       retryFailed?: boolean;
+      newRun?: boolean;
       abandon?: boolean;
       rerun?: string[];
       keep?: string[];
@@ -154,6 +157,7 @@ export type Command = { workflow: string } & (
       as?: 'succeeded' | 'failed';
     }
   | { verb: 'approve'; step: string; reject?: true }
+  | { verb: 'once forget'; step: string }
   | { verb: 'cancel' | 'resume' | 'status'; runId?: string }
 );
 

@@ -157,7 +157,7 @@ export interface StepContext<Checkpoint = unknown> extends BaseContext {
    */
   checkpoint(data: Checkpoint, options?: { tookEffect?: boolean; live?: string }): Promise<void>;
   /** Says that the attempt's outputs could not be read, and why. They are then unknown, whatever the step returns. */
-  outputsUnknown?(reason: string): void;
+  outputsUnknown(reason: string): void;
   /**
    * Says that the work has succeeded, and that only its last log lines are still to come. The runner may then store this
    * result and start the next steps at once. Return the same outputs when the lines are through.

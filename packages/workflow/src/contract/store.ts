@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import type { KubeconfigLocation, Permission, Plugin } from './plugin.ts';
 
 export interface RecordName {
-  kind: 'lock' | 'history' | 'run' | 'segment' | 'once' | 'requests';
+  kind: 'lock' | 'history' | 'run' | 'segment' | 'once' | 'archive' | 'requests';
   /** The workflow's name, or the lock's. Any text. */
   group: string;
   /** Tells records of one kind and group apart. Any text. */

@@ -1,0 +1,111 @@
+// Reads what a command is judged by, and has it judged. `run` and `plan` share this, so they see the same.
+import { randomBytes } from 'node:crypto';
+import type { PreparedWorkflow } from '@kubestep/workflow';
+import type { OnceRecord } from '../ledger/once.ts';
+import type { OnceStep } from '../ledger/outline.ts';
+import { candidateOf, repeatedBy } from '../plan/choice.ts';
+import type { PlanInput } from '../plan/input.ts';
+import { type CommandPlan, planCommand } from '../plan/plan.ts';
+import type { RunState } from '../schedule/state.ts';
+import { type History, readHistory, readWholeHistory } from '../storage/history.ts';
+import type { OnceRecords } from '../storage/once-records.ts';
+import { inParallel } from '../storage/records.ts';
+import { RunReader } from '../storage/run-reader.ts';
+import type { Session } from './session.ts';
+
+/** A lock, and the workflows that it lists. */
+export interface SharedLock {
+  name: string;
+  unsettled: Iterable<string>;
+}
+
+export class Planner {
+  readonly liveRuns = new Set<string>();
+  readonly fresh: PlanInput['fresh'];
+  seqAtArrival: number | undefined;
+  onceSteps: History['onceSteps'];
+  readonly #session: Pick<Session, 'records' | 'signal'>;
+  readonly #workflow: PreparedWorkflow;
+  readonly #request: PlanInput['request'];
+  readonly #readers = new Map<string, RunReader>();
+
+  constructor(session: Pick<Session, 'records' | 'signal'>, workflow: PreparedWorkflow, request: PlanInput['request']) {
+    this.#session = session;
+    this.#workflow = workflow;
+    this.#request = request;
+    this.fresh = { id: request.runId ?? newRunId(), uid: randomBytes(8).toString('hex') };
+  }
+
+  /** The same reader each time, so that a second look costs only what is new. */
+  readerOf({ name, id }: Pick<RunState, 'name' | 'id'>): RunReader {
+    const key = JSON.stringify([name, id]);
+    if (!this.#readers.has(key)) this.#readers.set(key, new RunReader(this.#session.records, name, id));
+    return this.#readers.get(key) as RunReader;
+  }
+
+  /** With no `once` records. */
+  async read(lock?: SharedLock): Promise<PlanInput> {
+    const { records, signal } = this.#session;
+    const { name } = this.#workflow;
+    const clues = { workflow: this.#workflow, request: this.#request, liveRuns: this.liveRuns };
+    const [whole, neighbours] = await Promise.all([
+      readWholeHistory(records, name, signal),
+      lock ? this.#neighbours(lock) : [],
+    ]);
+    const { runs: history } = whole;
+    this.onceSteps = whole.onceSteps ?? this.onceSteps ?? (await this.#listOnceSteps(whole));
+    const ids = new Set(
+      [
+        candidateOf(clues, history) ?? repeatedBy(clues, history) ?? [],
+        history.filter(({ result, blocked }) => blocked || !result).map(({ id }) => id),
+      ].flat(),
+    );
+    const runs = new Map(await inParallel([...ids], async (id) => [id, await this.#load(name, id)] as const));
+    const { namespace, context } = records.store;
+    const stored = { namespace, context, history, onceSteps: this.onceSteps, runs, neighbours, once: () => undefined };
+    return { ...clues, stored, fresh: this.fresh, seqAtArrival: this.seqAtArrival };
+  }
+
+  plan(input: PlanInput, once: OnceRecords): Promise<CommandPlan> {
+    return once.answer(() => planCommand({ ...input, stored: { ...input.stored, once: once.known } }));
+  }
+
+  /** Someone who may run a workflow need not be allowed to list its records. The history then names most of the steps. */
+  async #listOnceSteps({ runs }: History): Promise<Record<string, OnceStep>> {
+    const { records, signal } = this.#session;
+    const { name: group } = this.#workflow;
+    const listed = await (async () => records.list({ kind: 'once', group }, signal))().catch(() => []);
+    const own = listed
+      .flatMap((stored) => records.tryParse<OnceRecord>(stored) ?? [])
+      .filter(({ workflow }) => workflow === group);
+    const paths = [...own.map(({ step }) => step), ...runs.flatMap(({ onceKeys = {} }) => Object.keys(onceKeys))];
+    return Object.fromEntries(paths.map((path) => [path, {}]));
+  }
+
+  async #neighbours(lock: SharedLock): Promise<RunState[]> {
+    const { records, signal } = this.#session;
+    const others = [...lock.unsettled].filter((name) => name !== this.#workflow.name);
+    const found = await inParallel(others, async (name) => {
+      const entries = (await readHistory(records, name, signal)).filter(
+        (entry) => entry.lock === lock.name && (entry.blocked || !entry.result),
+      );
+      return inParallel(entries, ({ id }) => this.#load(name, id));
+    });
+    return found.flat().filter((run) => run !== undefined);
+  }
+
+  async #load(name: string, id: string): Promise<RunState | undefined> {
+    const reader = this.readerOf({ name, id });
+    await reader.refresh(this.#session.signal);
+    return reader.loaded?.state;
+  }
+}
+
+/** Sorts by time, and reads as one: 20260131-142501-9f3a1c. */
+function newRunId(): string {
+  const time = new Date()
+    .toISOString()
+    .replace(/[-:]|\..*/g, '')
+    .replace('T', '-');
+  return `${time}-${randomBytes(3).toString('hex')}`;
+}

@@ -1,0 +1,148 @@
+// What a run remembers of its workflow in each try: enough to schedule, report and settle it without the file.
+import { fingerprint, type Json } from '@kubestep/base';
+import type { PreparedStep, PreparedWorkflow, Quantity, RunStatus, Subject } from '@kubestep/workflow';
+import type { StoredFailure } from './entries.ts';
+
+export interface Definition {
+  file: string;
+  digest: string;
+  params: Record<string, Json>;
+  secretParams: string[];
+  /** A salted hash of each environment variable that its steps read. */
+  env: Record<string, string>;
+  /** The git commit, if a step counts it among its inputs. */
+  commit?: string | undefined;
+  lock: string;
+  timeout?: number | undefined;
+  hasOutputs?: true | undefined;
+  origin?: Origin | undefined;
+  /** The paths that `--rerun` and `--keep` named. */
+  rerun?: string[] | undefined;
+  keep?: string[] | undefined;
+  steps: StepOutline[];
+}
+
+export interface Try extends Definition {
+  /** From 1. */
+  number: number;
+  startedAt: number;
+  /** The `seq` at which all its main steps had got through. The work before that stays, whatever fails later. */
+  succeededAt?: number | undefined;
+  result?: Result | undefined;
+}
+
+export interface Result {
+  status: RunStatus;
+  error?: (StoredFailure & Partial<Subject>) | undefined;
+  finishedAt: number;
+  /** Another run took its place before it had ended. */
+  superseded?: true | undefined;
+}
+
+/** Who started a try, and the CI job that it ran in. */
+export interface Origin {
+  who: string;
+  url?: string | undefined;
+}
+
+export interface StepOutline {
+  id: string;
+  line: number;
+  file?: string | undefined;
+  /** The step kind of each body. */
+  kinds: { do: string; undo?: string | undefined; cleanup?: string | undefined };
+  /** Positions among its siblings. */
+  needs: number[];
+  finally?: true | undefined;
+  continueOnError?: true | undefined;
+  idempotent?: true | undefined;
+  irreversible?: true | undefined;
+  undoEvenIfFailed?: true | undefined;
+  /** An `approve` step. Its kind does not tell, since a plugin may have taken that name. */
+  gate?: true | undefined;
+  once?: OnceStep | undefined;
+  forEach?: LoopOutline | undefined;
+  group?: { steps: StepOutline[]; timeout?: number | undefined; hasOutputs?: true | undefined } | undefined;
+}
+
+/** What finds a `once` step again after it has moved. */
+export interface OnceStep {
+  digest?: string | undefined;
+  movedFrom?: string | undefined;
+}
+
+export interface LoopOutline {
+  maxParallel: number;
+  failFast: boolean;
+  maxFailures?: Quantity | undefined;
+  waves?: (Quantity | 'approve')[] | undefined;
+  independent?: true | undefined;
+}
+
+export function definitionOf(
+  workflow: PreparedWorkflow,
+  uid: string,
+  { lock, origin, rerun, keep }: Pick<Definition, 'lock' | 'origin' | 'rerun' | 'keep'>,
+): Definition {
+  const { file, digest, params, timeout, steps } = workflow;
+  return {
+    ...{ file, digest, params, timeout, lock, origin, rerun, keep },
+    secretParams: Object.keys(workflow.secrets),
+    env: envHashes(workflow, uid),
+    commit: commitOf(steps),
+    hasOutputs: workflow.outputs && true,
+    steps: outlinesOf(steps, undefined),
+  };
+}
+
+/** A variable may hold a token, so its value is not stored. */
+export function envHashes({ env }: PreparedWorkflow, uid: string): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, fingerprint(JSON.stringify([uid, value])).slice(0, 12)]),
+  );
+}
+
+const commitOf = (steps: readonly PreparedStep[]): string | undefined =>
+  steps.map((step) => (step.type === 'group' ? commitOf(step.steps) : step.body.commit)).find(Boolean);
+
+function outlinesOf(steps: readonly PreparedStep[], groupMovedFrom: string | undefined): StepOutline[] {
+  const positions = new Map(steps.map((step, position) => [step.id, position]));
+  return steps.map((step) => {
+    const { id, line, file, maxParallel, failFast, maxFailures, waves } = step;
+    const movedFrom = step.movedFrom ?? (groupMovedFrom && `${groupMovedFrom}/${id}`);
+    const common = {
+      ...{ id, line, file },
+      needs: step.needs.flatMap((need) => positions.get(need) ?? []),
+      finally: step.finally || undefined,
+      continueOnError: step.continueOnError || undefined,
+      irreversible: step.irreversible || undefined,
+      forEach: step.items && { maxParallel, failFast, maxFailures, waves, independent: step.independent || undefined },
+    };
+    if (step.type === 'group') {
+      const hasOutputs = step.outputs && (true as const);
+      const group = { steps: outlinesOf(step.steps, movedFrom), timeout: step.timeout, hasOutputs };
+      return { ...common, kinds: { do: 'steps' }, group };
+    }
+    return {
+      ...common,
+      kinds: { do: step.body.kind, undo: step.undo?.kind, cleanup: step.cleanup?.kind },
+      idempotent: step.idempotent || undefined,
+      undoEvenIfFailed: step.undo?.evenIfFailed || undefined,
+      gate: step.body.gate || undefined,
+      once: step.once && { digest: step.body.digest, movedFrom },
+    };
+  });
+}
+
+/** A share is of the whole list, rounded up. */
+export const countOf = (quantity: Quantity, items: number): number =>
+  'count' in quantity ? quantity.count : Math.ceil((quantity.percent * items) / 100 - 1e-9);
+
+export const hasWaveGate = ({ forEach }: StepOutline, from = 0): boolean =>
+  forEach?.waves?.includes('approve', from) === true;
+
+/** Each `once` step, by its path. */
+export const onceStepsIn = (steps: readonly StepOutline[], prefix = ''): [string, OnceStep][] =>
+  steps.flatMap(({ id, once, group }): [string, OnceStep][] =>
+    once ? [[prefix + id, once]] : onceStepsIn(group?.steps ?? [], `${prefix}${id}/`),
+  );

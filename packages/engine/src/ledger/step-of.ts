@@ -1,0 +1,47 @@
+// Which step an account or a piece of work is of, by the file of its own try or of the present one.
+import { reachable } from '@kubestep/base';
+import { type ItemAccount, isGroup, type Ledger, lineageOf, type StepAccount, type Work } from './ledger.ts';
+import type { StepOutline, Try } from './outline.ts';
+
+export const lastTry = ({ tries }: Ledger): Try => tries.at(-1) as Try;
+
+export const tryOf = ({ account, start }: Work): Try => account.step.ledger.tries[start.try - 1] as Try;
+
+const indexes = new WeakMap<readonly StepOutline[], Map<string, StepOutline>>();
+
+export function outlineById(siblings: readonly StepOutline[], id: string): StepOutline | undefined {
+  if (!indexes.has(siblings)) indexes.set(siblings, new Map(siblings.map((outline) => [outline.id, outline])));
+  return indexes.get(siblings)?.get(id);
+}
+
+/** The steps beside an account's step, in the file whose top is `steps`. */
+export const siblingsIn = (steps: readonly StepOutline[], { owner }: StepAccount): readonly StepOutline[] =>
+  owner ? (outlineIn(steps, owner)?.group?.steps ?? []) : steps;
+
+/** Undefined if that file has no such step, or one of another shape. */
+export function outlineIn(steps: readonly StepOutline[], account: ItemAccount): StepOutline | undefined {
+  const { step, item } = account;
+  const outline = outlineById(siblingsIn(steps, step), step.id);
+  return !outline?.forEach === (item === undefined) && !outline?.group !== isGroup(account) ? outline : undefined;
+}
+
+/** The step as the present file has it. */
+export const presentOutline = ({ account }: Work): StepOutline | undefined =>
+  outlineIn(lastTry(account.step.ledger).steps, account);
+
+/** The same, or as it was if the file no longer has it. */
+export const outlineOf = (work: Work): StepOutline =>
+  presentOutline(work) ?? (outlineIn(tryOf(work).steps, work.account) as StepOutline);
+
+export const isInFinally = (work: Work): boolean =>
+  lineageOf(work.account).some((account) => outlineIn(tryOf(work).steps, account)?.finally);
+
+/** The accounts of all that a step needs, directly or through others or the groups around it. */
+export function stepsBefore(steps: readonly StepOutline[], step: StepAccount): StepAccount[] {
+  const siblings = siblingsIn(steps, step);
+  const needs = reachable(outlineById(siblings, step.id)?.needs ?? [], (position) => siblings[position]?.needs ?? []);
+  const own = [...needs].flatMap(
+    (position) => (step.owner ?? step.ledger).steps?.get(siblings[position]?.id ?? '') ?? [],
+  );
+  return step.owner ? [...own, ...stepsBefore(steps, step.owner.step)] : own;
+}

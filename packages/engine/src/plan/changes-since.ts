@@ -1,0 +1,104 @@
+// How what is wanted of a step now differs from what a piece of its work was done with.
+import { canonicalJson } from '@kubestep/base';
+import { type ActionStep, type Scope, withoutChecks } from '@kubestep/workflow';
+import type { ResultEntry, StoredOutputs } from '../ledger/entries.ts';
+import { endAt, findStep, isDone, resultAt, type StepAccount, type Work } from '../ledger/ledger.ts';
+import type { Definition } from '../ledger/outline.ts';
+import { outlinePathOf } from '../ledger/paths.ts';
+import { outputsOf, type Reason, type Wanted } from '../ledger/standing.ts';
+import { inputsOf, worksOf } from '../schedule/scope.ts';
+import { type Context, type Frame, frameAbove, inputReads, tryToEvaluate, type Upstream } from './frame.ts';
+
+export interface Occasion {
+  context: Context;
+  frame: Frame;
+  step: ActionStep;
+  scope: Scope;
+  namespace: string | undefined;
+  upstream: Upstream;
+}
+
+export type Changes = Pick<Wanted, 'inputs' | 'need' | 'read' | 'hasOtherCommit' | 'ranBefore'> & { isUnsure: boolean };
+
+export const paramHasChanged = (before: Definition['params'], now: Definition['params'], name: string): boolean =>
+  canonicalJson([before[name]]) !== canonicalJson([now[name]]);
+
+export function changesSince(work: Work, occasion: Occasion): Changes {
+  const { step, upstream } = occasion;
+  const { seq, commit } = work.basis;
+  const { changed, ran } = upstream;
+  const read = changedRead(work, occasion);
+  const isAfter = changed && changed.seq > seq;
+  return {
+    inputs: changedInputs(work, occasion),
+    need: isAfter
+      ? { why: changed.isFirst ? 'need-is-new' : 'need-changed', path: outlinePathOf(changed.step) }
+      : undefined,
+    read: typeof read === 'object' ? read : undefined,
+    hasOtherCommit: commit !== undefined && step.body.commit !== undefined && commit !== step.body.commit,
+    ranBefore: ran && ran.seq > seq,
+    isUnsure: upstream.isUnsure || read === 'unsure',
+  };
+}
+
+/** The other steps are taken as they were then, so that this tells only of the file, the params and the environment. */
+function changedInputs(work: Work, { context, step, scope, namespace }: Occasion): Reason | undefined {
+  const { basis, account } = work;
+  const before = isDone(work) || !basis.cursor ? basis.inputs : basis.cursor.inputs;
+  if (before !== undefined) {
+    const now = tryToEvaluate(() => inputsOf(step, context.scopes.asOf(scope, account, basis.seq), namespace));
+    if (before === (isDone(work) || !basis.cursor ? now?.all : now?.withoutImage)) return undefined;
+  }
+  const { params = {} } = account.step.ledger.tries[basis.try - 1] ?? {};
+  const param = inputReads(step)
+    .flatMap((reads) => reads.params)
+    .find((name) => paramHasChanged(params, context.definition.params, name));
+  return before === undefined && param === undefined ? undefined : { why: 'inputs', param };
+}
+
+function changedRead({ basis }: Work, { frame, step }: Occasion): Reason | 'unsure' | undefined {
+  let isUnsure = false;
+  for (const { up, id, outputs } of inputReads(step).flatMap((reads) => reads.steps)) {
+    const home = frameAbove(frame, up);
+    const account = findStep(home.parent, id);
+    const [then, now] = [resultAt(account, basis.seq), home.giving(id)];
+    if (!then || now === 'refreshed' || now === undefined) continue;
+    const isFresh = (): boolean =>
+      home.prepared.steps.some((one) => one.id === id && one.type === 'action' && one.fresh);
+    const differs =
+      typeof now === 'string'
+        ? now === 'will-change' && (outputs || then.status !== 'succeeded')
+        : then.status !== now.status || (outputs && givesOther(account, then, now, isFresh));
+    if (differs) return { why: 'read', path: outlinePathOf(account) };
+    isUnsure ||= now === 'may-change';
+  }
+  return isUnsure ? 'unsure' : undefined;
+}
+
+const textOf = (outputs: StoredOutputs): string => canonicalJson(withoutChecks(outputs));
+
+const compared = new WeakMap<ResultEntry, WeakMap<ResultEntry, boolean>>();
+
+/** What a fresh step gives may differ each time, which is why it is fresh. Other work counts as new unless it is a refresh. */
+function givesOther({ ledger }: StepAccount, then: ResultEntry, now: ResultEntry, isFresh: () => boolean): boolean {
+  if (then === now) return false;
+  const known = compared.get(then) ?? new WeakMap<ResultEntry, boolean>();
+  compared.set(then, known);
+  if (!known.has(now)) {
+    const [before, after, isExcused] = [worksOf(ledger, then), worksOf(ledger, now), isFresh()];
+    const differsAt = (work: Work | undefined, index: number): boolean => {
+      const old = before[index];
+      const [a, b] = [old && endAt(old, then.seq), work && endAt(work, now.seq)];
+      if (a === b) return false;
+      if (isExcused && work && old && (work.account === old.account || old.gone === 'withdrawn')) return false;
+      const isNewWork =
+        work !== old &&
+        old?.gone !== 'withdrawn' &&
+        (work?.start.cause ?? 'refresh') !== 'refresh' &&
+        b?.status === 'succeeded';
+      return isNewWork || textOf(outputsOf(a)) !== textOf(outputsOf(b));
+    };
+    known.set(now, before.length !== after.length || after.some(differsAt));
+  }
+  return known.get(now) === true;
+}

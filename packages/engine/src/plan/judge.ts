@@ -1,0 +1,177 @@
+// The verdict on one item of a step that has a kind. `plan`, a retry and the start of the step all come here.
+import { canonicalJson } from '@kubestep/base';
+import type { ActionStep, Scope } from '@kubestep/workflow';
+import { type Cause, hasRounds } from '../ledger/entries.ts';
+import { isDone, isSkipped, isUndone, type Work } from '../ledger/ledger.ts';
+import { isUnclaimed, type OnceId, type OnceRecord, onceIdOf, workForKey } from '../ledger/once.ts';
+import type { StepOutline } from '../ledger/outline.ts';
+import { pathMatches } from '../ledger/paths.ts';
+import { outputsOf, pastOf, standingOf, type Wanted } from '../ledger/standing.ts';
+import { tryOf } from '../ledger/step-of.ts';
+import { inputsOf } from '../schedule/scope.ts';
+import { type Changes, changesSince, type Occasion } from './changes-since.ts';
+import { type Context, type Frame, partsAt, placeOf, type Spot, tryToEvaluate, type Upstream } from './frame.ts';
+import { recordFor, strayRecordFor } from './once-lookup.ts';
+import { actionFor, type Leave, type Verdict } from './verdict.ts';
+
+export interface Case extends Pick<Wanted, 'isNeeded' | 'isRead'> {
+  frame: Frame;
+  step: ActionStep;
+  outline: StepOutline;
+  upstream: Upstream;
+}
+
+export interface Judgement {
+  verdict: Verdict;
+  /** Where its `once` record is, if that is known. */
+  id?: OnceId | undefined;
+}
+
+export function namedBy(typed: readonly string[] | undefined, spot: Spot): Leave['rerun'] {
+  const parts = typed?.length ? partsAt(spot) : [];
+  if (typed?.some((path) => pathMatches(path, parts))) return 'always';
+  return typed?.some((path) => pathMatches(path, parts, true)) ? 'if-in-doubt' : undefined;
+}
+
+export function judge(context: Context, given: Case, spot: Spot, scope: Scope): Judgement {
+  const { frame, step, outline, upstream } = given;
+  const { account } = spot;
+  const last = account.works.at(-1);
+  const place = placeOf(step, scope, frame);
+  const namespace = place ? place.namespace : last?.start.namespace;
+  const key = place && spot.index !== undefined ? step.once?.preview(scope) : undefined;
+  const id = key === undefined ? undefined : onceIdOf(context.run.name, account, key, namespace);
+  const occasion: Occasion = { context, frame, step, scope, namespace, upstream };
+  const { work, record } = sourceOf(context, given, spot, id);
+  const changes =
+    work && (isDone(work) || hasRounds(work.cursor)) && !isUndone(work) ? changesSince(work, occasion) : undefined;
+  const past = work ? pastOf(work, { isOpen: false, idempotent: step.idempotent }) : record;
+  const isDropped = last?.gone === 'dropped' && (work === last || last.once === key);
+  const standing = standingOf(past, {
+    ...{ gate: step.body.gate, fresh: step.fresh, idempotent: step.idempotent, isDropped, isRead: given.isRead },
+    once: step.once && (record ?? work?.once) !== undefined,
+    ...(work ? changes : changesOfRecord(record, occasion)),
+    isNeeded: given.isNeeded,
+    isItemUndone: work && ((outline.forEach?.independent ? account : frame.independent)?.undoneAt ?? 0) > work.footing,
+  });
+  const leave = {
+    ...{ idempotent: step.idempotent, gate: step.body.gate, isRecord: !work && !isDropped },
+    rerun: namedBy(context.definition.rerun, spot),
+    keep: namedBy(context.definition.keep, spot),
+  };
+  const action = actionFor(standing, leave);
+  const [reason, cursor] = [
+    standing.is === 'stale' ? standing.reason : undefined,
+    'cursor' in standing ? standing.cursor : undefined,
+  ];
+  const verdict = ((): Verdict => {
+    if (action === 'blocked') return { action, record };
+    if (action === 'doubt' && reason) return { action, reason, cursor, record };
+    const cause = causeOf(last, work, changes, occasion, { key, isAsked: action === 'rerun' });
+    if (action === 'run' || action === 'rerun') {
+      const isFirst = action === 'run' && standing.is === 'absent';
+      if (isFirst && step.once && !id) return { action: 'maybe', on: 'key' };
+      const stray = isFirst && id && !record && !last && strayRecordFor(context, id, outline.once ?? {});
+      if (stray) return { action: 'moved', record: stray };
+      const why =
+        action === 'rerun'
+          ? 'rerun'
+          : last?.gone === 'forgotten'
+            ? 'forgotten'
+            : !work && last?.once !== undefined && last.once !== key && 'key';
+      const drops = standing.is !== 'absent' && (work ?? (last?.once === key ? last : undefined));
+      return {
+        action: 'run',
+        cause,
+        reason: why ? { why } : reason,
+        drops: drops || undefined,
+        overrides: !isFirst || undefined,
+      };
+    }
+    if (cursor)
+      return {
+        action: 'run',
+        cause,
+        cursor: cursor.next === 'unusable' ? { ...cursor, next: undefined } : cursor,
+        record,
+      };
+    if (!work)
+      return { action: 'skip', record: record as OnceRecord, work: isSameSkip(last, key, record) ? last : undefined };
+    // Its key reads what is still to run, and the result counts only for the key that it has.
+    if (step.once && !id && work.once !== undefined) return { action: 'maybe', on: 'key' };
+    const mayRunAgain = action === 'use' && changes?.isUnsure && (step.body.gate || (step.idempotent && !step.once));
+    if (mayRunAgain && !leave.keep) return { action: 'maybe', on: 'earlier-step' };
+    const once = work.once === undefined && !changes?.inputs && ranForKey(work, key, occasion) ? key : undefined;
+    return {
+      action: 'keep',
+      work,
+      accepts: action === 'accept' || undefined,
+      once,
+      despite: standing.is === 'valid' ? standing.despite : undefined,
+    };
+  })();
+  return { verdict, id };
+}
+
+/** What speaks for the item: its own work, or a record. The ledger says more than a record that was made from it. */
+function sourceOf(
+  context: Context,
+  { frame, step, outline }: Case,
+  { account }: Spot,
+  id: OnceId | undefined,
+): { work?: Work; record?: OnceRecord | undefined } {
+  const last = frame.inFinally || outline.finally ? undefined : account.works.at(-1);
+  const isOwn = (work: Work | undefined): work is Work =>
+    work !== undefined && !isSkipped(work) && work.gone !== 'forgotten';
+  if (!id) return isOwn(last) ? { work: last } : {};
+  const record = recordFor(context, id, outline.once ?? {});
+  const work = workForKey(account, id.key, id.namespace) ?? (last?.once === undefined ? last : undefined);
+  if (!isOwn(work)) return { record };
+  const isPublished = record?.runUid === context.run.uid && work.once !== undefined;
+  const rounds = record && 'cursor' in record ? (record.cursor?.round ?? 0) : 0;
+  if (!isPublished && (!isUnclaimed(record) || (!isDone(work) && rounds > (work.cursor?.round ?? 0))))
+    return { record };
+  if (work === last) return { work };
+  const past = pastOf(work, { isOpen: false, idempotent: step.idempotent });
+  const isGone = past.underminedBy !== undefined && step.idempotent;
+  return { record: { ...id, ...(isGone ? { status: 'undone' } : past), run: context.run.id, runUid: context.run.uid } };
+}
+
+function changesOfRecord(record: OnceRecord | undefined, { step, scope, namespace }: Occasion): Wanted {
+  const cursor = step.repeat && record && 'cursor' in record ? record.cursor : undefined;
+  const now = cursor && tryToEvaluate(() => inputsOf(step, scope, namespace));
+  return now && now.withoutImage !== cursor?.inputs ? { inputs: { why: 'inputs' } } : {};
+}
+
+function causeOf(
+  last: Work | undefined,
+  work: Work | undefined,
+  known: Changes | undefined,
+  occasion: Occasion,
+  { key, isAsked }: { key: string | undefined; isAsked: boolean },
+): Cause {
+  const done = last?.account.works.findLast(isDone);
+  if (!done) return 'first';
+  if (key !== undefined && done.once !== undefined && key !== done.once) return 'changed';
+  const changes = isSkipped(done) ? undefined : (done === work && known) || changesSince(done, occasion);
+  if (changes?.inputs ?? changes?.read) return 'changed';
+  return occasion.step.fresh || (changes?.hasOtherCommit && !isAsked && !isUndone(done)) ? 'refresh' : 'again';
+}
+
+const isSameSkip = (last: Work | undefined, key: string | undefined, record: OnceRecord | undefined): boolean =>
+  last !== undefined &&
+  isSkipped(last) &&
+  last.once === key &&
+  !last.gone &&
+  record?.status === 'succeeded' &&
+  canonicalJson(record.outputs) === canonicalJson(outputsOf(last.end));
+
+/** A result is never recorded under a key that it did not run for. */
+function ranForKey(work: Work, key: string | undefined, { context, step, scope }: Occasion): boolean {
+  const withParams = (one: Scope): Scope => ({
+    ...one,
+    params: tryOf(work).params,
+    outer: one.outer && withParams(one.outer),
+  });
+  return key !== undefined && step.once?.preview(withParams(context.scopes.asOf(scope, work.account, work.id))) === key;
+}

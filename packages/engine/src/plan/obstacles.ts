@@ -1,0 +1,158 @@
+// What earlier runs have left in the way of a command.
+import type { Advice, PreparedWorkflow } from '@kubestep/workflow';
+import { actionsIn } from '@kubestep/workflow';
+import { blockers, cleanupsDueIn, endOfDuty, failedCleanups, unresolved, unstopped } from '../ledger/debts.ts';
+import { wentWrong } from '../ledger/entries.ts';
+import { hasActed, isInPlace, isLast, type Work, worksIn } from '../ledger/ledger.ts';
+import type { Definition } from '../ledger/outline.ts';
+import { type Duty, nameOf, namesOf, outlinePathOf, partsOf, pathMatches, subjectOfDuty } from '../ledger/paths.ts';
+import { isInFinally, outlineIn, outlineOf, presentOutline } from '../ledger/step-of.ts';
+import { mostNamed, resolveAdvice, resolveCommand, storedRunCommand } from '../schedule/advice.ts';
+import type { RunState, TaskNode } from '../schedule/state.ts';
+import { kindOf, phaseOf, runningTasks, workOf } from '../schedule/tree.ts';
+import { owedUndos } from '../schedule/wrap-up.ts';
+import { changedEnv } from './carry-on.ts';
+import type { PlanInput, Refusal, RunRequest } from './input.ts';
+import { again, grouped } from './refusals.ts';
+
+export const dutyOf = (node: TaskNode): Duty => ({ work: workOf(node) as Work, phase: phaseOf(node) });
+
+function describeOpen({ name }: RunState, duties: readonly Duty[]): Pick<Refusal, 'details' | 'advice'> {
+  const shown = duties.slice(0, mostNamed);
+  const details = shown.map((duty) => {
+    const end = endOfDuty(duty);
+    return `${nameOf(subjectOfDuty(duty))} ${end?.status === 'lost' ? 'was lost' : 'did not finish'}${wentWrong(end) ? `: ${end.error.message}` : ''}`;
+  });
+  return {
+    details: [...details, ...(duties.length > shown.length ? [`and ${duties.length - shown.length} more`] : [])],
+    advice: shown.flatMap((duty) => resolveAdvice(name, duty)),
+  };
+}
+
+/** The cleanups that a retry gives up: with `--abandon`, those that failed, and those that the file no longer has. */
+export function waivedBy({ ledger }: RunState, { steps }: Definition, { abandon }: RunRequest): Duty[] {
+  const isGone = ({ work }: Duty): boolean => !outlineIn(steps, work.account)?.kinds.cleanup;
+  const failed = failedCleanups(ledger);
+  const due = cleanupsDueIn(ledger).filter(({ work }) => !work.cleanup);
+  return [...due.filter(isGone), ...(abandon ? failed : failed.filter(isGone))];
+}
+
+/** What keeps a run from being retried with the present file. */
+export function retryRefusals(run: RunState, definition: Definition, request: RunRequest): Refusal[] {
+  const open = unresolved(
+    run.ledger,
+    (work) => outlineIn(definition.steps, work.account)?.idempotent ?? outlineOf(work).idempotent,
+  );
+  const message = `run ${run.id} cannot be retried until it is known how each of its steps ended`;
+  if (open.length > 0) return [{ code: 'lost', message, ...describeOpen(run, open) }];
+  const dropped = request.abandon ? [] : waivedBy(run, definition, request);
+  if (dropped.length === 0) return [];
+  const paths = [...new Set(dropped.map(({ work }) => `"${outlinePathOf(work.account.step)}"`))].join(', ');
+  return [
+    { ...owing(run, dropped, run.name, request), details: [`The file has no such cleanup for ${paths} any more.`] },
+  ];
+}
+
+/** A CI's retry button gives the command of a failed run again, and no one has asked for its work to be done twice. */
+export function repeatRefusals(failed: RunState, workflow: PreparedWorkflow, request: RunRequest): Refusal[] {
+  const harmless = new Set(
+    [...actionsIn(workflow.steps)]
+      .filter(({ step }) => step.once || step.idempotent || step.fresh || step.body.gate)
+      .map(({ path }) => path),
+  );
+  const isLost = (work: Work): boolean => work.end?.status === 'lost' && isLast(work);
+  const isReversed = ({ cleanup }: Work): boolean => typeof cleanup === 'object' && cleanup.status === 'succeeded';
+  const repeated = worksIn(failed.ledger).filter(
+    (work) =>
+      hasActed(work) &&
+      (isInPlace(work) || isLost(work)) &&
+      !isReversed(work) &&
+      presentOutline(work) &&
+      !isInFinally(work) &&
+      !harmless.has(outlinePathOf(work.account.step)) &&
+      !request.rerun?.some((path) => pathMatches(path, partsOf(work.account))),
+  );
+  if (repeated.length === 0 || changedEnv(failed, workflow).length > 0) return [];
+  const latest = [...new Map(repeated.map((work) => [work.account, work])).values()];
+  return [
+    {
+      code: 'invalid',
+      message: `run ${failed.id} failed with this file and these params, and a new run would repeat its work`,
+      details: grouped(latest, (work) => `it ${isLost(work) ? 'may have run' : 'has run'}, and is not idempotent`),
+      advice: [
+        { text: 'Carry on from what failed', command: again(workflow.name, request, { retryFailed: true }) },
+        { text: 'Or do it all again', command: again(workflow.name, request, { newRun: true }) },
+      ],
+    },
+  ];
+}
+
+function owing(run: RunState, owed: readonly Duty[], workflow: string, request: RunRequest): Refusal {
+  const finish: Advice = run.try.result
+    ? { text: 'Try it again', command: { ...storedRunCommand(run), retryFailed: true } }
+    : { text: 'Finish it, with its file as it was then', command: storedRunCommand(run) };
+  const hasFailed = owed.filter((duty) => duty.phase === 'cleanup' && wentWrong(endOfDuty(duty)));
+  return {
+    code: 'locked',
+    message: `run ${run.id} of "${run.name}" ${run.try.result ? '' : 'lost its runner, and '}still owes ${namesOf(owed)}`,
+    advice: [
+      finish,
+      ...hasFailed
+        .slice(0, mostNamed)
+        .map((duty) => ({ text: 'If you have done it by hand', command: resolveCommand(run.name, duty) })),
+      { text: 'Or give up what it owes', command: again(workflow, request, { abandon: true }) },
+    ],
+  };
+}
+
+/** What another run, of this workflow or of one that shares its lock, means for the command. */
+export function refusalFrom(run: RunState, input: PlanInput, startsAnew: boolean): Refusal | undefined {
+  const { workflow, request, isSettled } = input;
+  const { ledger } = run;
+  const { result } = run.try;
+  const isNeighbour = run.name !== workflow.name;
+  if (!result && !isSettled && input.mayBeAlive?.(run)) return undefined;
+  const blocking = isNeighbour ? unstopped(ledger) : startsAnew || !result ? blockers(ledger) : [];
+  if (blocking.length > 0)
+    return {
+      code: 'locked',
+      message: `run ${run.id} of "${run.name}" blocks later runs until it is resolved`,
+      ...describeOpen(run, blocking),
+    };
+  if (request.abandon) return undefined;
+  const running = result || isSettled ? [] : runningTasks(run);
+  const unknown = running.filter((node) => !workflow.kinds.has(kindOf(node)) && kindOf(node) !== 'run');
+  if (unknown.length > 0) return needsPlugin(run, unknown);
+  // Work that still runs may end the run well, unless more steps follow it.
+  const mayGetThrough =
+    running.length > 0 && run.root.steps.every(({ outline, state }) => outline.finally || state.status !== 'pending');
+  const isRunning = ({ work, phase }: Duty): boolean =>
+    running.some((node) => workOf(node) === work && phaseOf(node) === phase);
+  const owed = [
+    ...(result || mayGetThrough ? [] : owedUndos(run)),
+    ...(result ? [] : cleanupsDueIn(ledger).filter(({ work }) => !work.cleanup)),
+    ...(startsAnew || isNeighbour || !result ? failedCleanups(ledger) : []),
+  ].filter((duty) => !isRunning(duty));
+  return owed.length > 0 ? owing(run, owed, workflow.name, request) : undefined;
+}
+
+/** Without its plugin, work could only be given up as lost. */
+export function needsPlugin(run: RunState, unknown: readonly TaskNode[]): Refusal {
+  return {
+    code: 'locked',
+    message: `run ${run.id} of "${run.name}" left ${namesOf(unknown.map(dutyOf))} running, which needs a plugin that is not loaded`,
+    details: [
+      `Give its file, ${run.try.file}, to "kubestep run" or "kubestep cancel".`,
+      'If the plugin is gone for good, a run of that workflow with --abandon records the step as lost.',
+    ],
+  };
+}
+
+/** The history lists a run as open, but its record is gone. */
+export function recordIsGone(id: string, workflow: string): Refusal {
+  return {
+    code: 'lost',
+    message: `the record of run ${id} was deleted while it was under way, so what it did is unknown`,
+    advice: [{ text: 'Make sure that its work has stopped, then', command: { verb: 'run', workflow, abandon: true } }],
+  };
+}

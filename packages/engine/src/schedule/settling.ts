@@ -1,0 +1,27 @@
+// Brings a try to rest without its file.
+import { apply } from './apply.ts';
+import type { Change } from './changes.ts';
+import { decide, giveUp } from './decide.ts';
+import type { RunState } from './state.ts';
+import { touchAll } from './tally.ts';
+import { runningTasks, taskRef, tasksOf } from './tree.ts';
+
+/** Brings a copy of a run with no work under way to where a runner without its file would. `plan` goes by that. */
+export function settleInMemory(run: RunState, now: number): void {
+  for (const key of run.untidy.keys()) apply(run, { type: 'tidied', key, at: now });
+  touchAll(run.root);
+  for (const node of run.tally.changed) {
+    run.tally.changed.delete(node);
+    for (const move of decide(node, now)) {
+      if (move.type !== 'record') continue;
+      apply(run, { ...move.change, at: now });
+      run.tally.changed.add(node);
+    }
+  }
+}
+
+/** For a try that gets no further. What still counts as running is repeatable work that ended with its runner. */
+export function endTasks(run: RunState, record: (change: Change) => void): void {
+  for (const node of runningTasks(run)) record({ type: 'attempt-withdrawn', ref: taskRef(node) });
+  for (const node of tasksOf(run)) if (node.task.status === 'retrying') record(giveUp(node));
+}

@@ -1,0 +1,246 @@
+// The public view of a run's state.
+import type { Outputs } from '@kubestep/base';
+import {
+  type Failure,
+  maskStored,
+  type RunInfo,
+  type RunResult,
+  type StepSummary,
+  type Wave,
+} from '@kubestep/workflow';
+import { canBeUndone, cleanupIsDue } from '../ledger/debts.ts';
+import { type StoredFailure, type StoredOutputs, wentWrong } from '../ledger/entries.ts';
+import type { Hold } from '../ledger/holds.ts';
+import { type ItemAccount, lineageOf, type Work, worksIn } from '../ledger/ledger.ts';
+import { countOf, type Result, type StepOutline, type Try } from '../ledger/outline.ts';
+import { outputsOf } from '../ledger/standing.ts';
+import { outlineOf } from '../ledger/step-of.ts';
+import { adviceFor } from './advice.ts';
+import { mainStepsHavePassed } from './outcome.ts';
+import { isoTime, questionOf } from './questions.ts';
+import { shownBlock, shownItems } from './recall.ts';
+import type { Block, Item, Reversal, RunState, Step } from './state.ts';
+import {
+  attemptsOf,
+  blockOf,
+  endOf,
+  innerBlocks,
+  kindOf,
+  pending,
+  reversalKey,
+  roundOf,
+  stepsIn,
+  subjectOf,
+  workOf,
+} from './tree.ts';
+import { holdsOf } from './wrap-up.ts';
+
+export function infoOf({ id, name, namespace, ledger, try: { file } }: RunState): RunInfo {
+  return { id, name, namespace, file, startedAt: isoTime((ledger.tries[0] as Try).startedAt) };
+}
+
+/** With its last lines, where they are at hand. */
+export function shownFailure<T extends StoredFailure>(
+  logs: RunState['logs'] | undefined,
+  { log, ...error }: T,
+): Omit<T, 'log'> & Failure {
+  const lines = (log !== undefined && logs?.get(log)) || [];
+  const details = [...(error.details ?? []), 'Its last lines:', ...lines.map((line) => `  ${line}`)];
+  return (lines.length > 0 ? { ...error, details } : error) as Omit<T, 'log'> & Failure;
+}
+
+export function briefResult(run: RunInfo, { status, error, finishedAt }: Result, logs?: RunState['logs']): RunResult {
+  return {
+    ...run,
+    status,
+    finishedAt: isoTime(finishedAt),
+    ...(error && { error: shownFailure(logs, error) }),
+    steps: [],
+  };
+}
+
+export function resultOf(run: RunState, result: Result, advice = adviceFor(run)): RunResult {
+  const { outputs } = run.root;
+  return {
+    ...briefResult(infoOf(run), result, run.logs),
+    steps: summarize(run),
+    ...(outputs && 'values' in outputs && { outputs: outputs.values }),
+    ...(advice.length > 0 && { advice }),
+  };
+}
+
+export function summarize(run: RunState): StepSummary[] {
+  const { result } = run.try;
+  const ended = result?.superseded ? 'another run took its place' : 'the run was abandoned';
+  const whyNot = result && (run.root.tally.unstopped > 0 ? 'work of a lost step may still be running' : ended);
+  const rows: StepSummary[] = [];
+  const visit = (block: Block, hasBegun: boolean): void => {
+    for (const step of block.steps) {
+      const items = shownItems(step);
+      const row = summarizeStep(step, items);
+      rows.push(
+        whyNot && hasBegun && step.outline.finally && row.status === 'pending' ? { ...row, reason: whyNot } : row,
+      );
+      for (const item of items) {
+        if (step.outline.forEach) rows.push(summarizeTask(item));
+        const inner = item.type === 'group' && shownBlock(item);
+        if (inner) visit(inner, inner === item.block);
+      }
+    }
+  };
+  visit(run.root, true);
+  return rows.concat(reversalRows(run, whyNot));
+}
+
+const heldBack = {
+  lost: 'nothing is undone after a lost step',
+  'not-yet': 'nothing is undone while a person has still to decide',
+  'cleanup-owed': 'the cleanup that was owed failed again',
+};
+
+const holdReasons: Record<Hold['why'], (hold: Hold) => string> = {
+  irreversible: ({ path }) => `the irreversible step "${path}" has started`,
+  live: ({ path, live }) => `step "${path}" has changed ${live}, and has no undo`,
+  independent: ({ path }) => `an item of the independent step "${path}" has succeeded`,
+  blocked: ({ path }) => `an item of "${path}" was lost or not approved`,
+  window: ({ path }) => `the group "${path}" has succeeded and run its cleanup`,
+  succeeded: () => 'the release had got through in an earlier try',
+};
+
+/** Each `undo` and `cleanup` that has begun in this try or is due, latest first. */
+function reversalRows(run: RunState, whyNot: string | undefined): StepSummary[] {
+  const { root } = run;
+  const blocks = new Map<ItemAccount | undefined, Block>(
+    [root, ...stepsIn(root).flatMap(innerBlocks)]
+      .filter((block) => (block.wrapUp || (!block.owner && run.try.result)) && !mainStepsHavePassed(block))
+      .map((block) => [block.owner?.account, block]),
+  );
+  const failedAround = (work: Work): Block[] =>
+    [...lineageOf(work.account).reverse(), undefined].flatMap((account) => blocks.get(account) ?? []);
+  let holdOf: ReturnType<typeof holdsOf> | undefined;
+  const whyNotUndone = (work: Work): string | undefined => {
+    holdOf ??= holdsOf(root);
+    const hold = holdOf(work);
+    if (hold) return holdReasons[hold.why](hold);
+    if (root.tally.failedUndos > 0) return 'an undo before it did not succeed';
+    const reasons = failedAround(work).map(({ wrapUp }) => heldBack[wrapUp as keyof typeof heldBack]);
+    return reasons.find(Boolean) ?? whyNot;
+  };
+  const works = worksIn(run.ledger).reverse();
+  return (['undo', 'cleanup'] as const).flatMap((phase) =>
+    works.flatMap((work) => {
+      const begun = run.reversals.get(reversalKey({ work: work.id, phase }));
+      const isDue = phase === 'undo' ? canBeUndone(work) && failedAround(work).length > 0 : cleanupIsDue(work);
+      if (!begun && !isDue) return [];
+      const row = summarizeTask(begun ?? { type: 'reversal', work, phase, block: root, task: pending });
+      const reason = whyNot && row.status === 'pending' && (phase === 'undo' ? whyNotUndone(work) : whyNot);
+      return [reason ? { ...row, reason } : row];
+    }),
+  );
+}
+
+export function summarizeStep(step: Step, items = step.items): StepSummary {
+  const { outline, failure, state, block, account } = step;
+  const [only] = outline.forEach ? [] : items;
+  if (only && !failure) return summarizeTask(only);
+  const error = failure?.error ?? items.map(endOf).find(wentWrong)?.error;
+  const { startedAt, finishedAt } = { startedAt: undefined, finishedAt: undefined, ...state };
+  const hasList = outline.forEach !== undefined && startedAt !== undefined;
+  const answers = account.entries.flatMap((entry) => (entry.type === 'answer' ? [entry] : []));
+  const latest = answers.filter((entry) => entry.try === answers.at(-1)?.try && state.status !== 'pending');
+  const [question, wave] = [block.run.try.result ? undefined : questionOf(step), waveOf(step, step.wave)];
+  return {
+    ...subjectOf(step),
+    kind: outline.kinds.do,
+    status: state.status === 'running' && block.run.try.result ? 'cancelled' : state.status,
+    ...outlineFacts(outline),
+    attempts: 0,
+    ...times(startedAt, finishedAt),
+    ...(hasList && { items: items.length }),
+    ...(hasList && finishedAt !== undefined && shownOutputs(items.map((item) => outputsOf(endOf(item))))),
+    ...(error && { error: shownFailure(block.run.logs, error) }),
+    ...(state.status === 'skipped' && {
+      reason: startedAt === undefined ? 'its "if" is false' : 'every item has run before',
+    }),
+    ...(wave && { wave }),
+    ...(question && { question }),
+    ...(latest.length > 0 && { answers: latest.map(({ answer }) => answer) }),
+  };
+}
+
+function shownOutputs(outputs: StoredOutputs | StoredOutputs[]): Pick<StepSummary, 'outputs' | 'outputsUnknown'> {
+  const unknown = [outputs].flat().find((one) => typeof one === 'string');
+  return unknown === undefined ? { outputs: maskStored(outputs as Outputs) } : { outputsUnknown: unknown };
+}
+
+export function summarizeTask(node: Item | Reversal): StepSummary {
+  const { task } = node;
+  const { run } = blockOf(node);
+  const [work, end] = [workOf(node), endOf(node)];
+  const isOwn = node.type !== 'reversal';
+  const { line, file, ...marks } = outlineFacts(isOwn ? node.step.outline : outlineOf(node.work));
+  const error = wentWrong(end) ? end.error : task.status === 'retrying' ? task.error : undefined;
+  const isAtRound = wentWrong(end) ? end.attempts > 0 : !end && task.status !== 'between-rounds';
+  const round = isOwn && (isAtRound ? roundOf(node) : work?.cursor?.round);
+  const isUnderWay = task.status === 'running' || !run.try.result;
+  const startedAt = isOwn
+    ? end?.status === 'skipped' && end.attempts === 0
+      ? undefined
+      : work?.start.at
+    : 'startedAt' in task
+      ? task.startedAt
+      : end?.startedAt;
+  const [question, wave] = [
+    node.type === 'gate' && !run.try.result && questionOf(node),
+    isOwn && waveOf(node.step, node.wave),
+  ];
+  return {
+    ...subjectOf(node),
+    kind: kindOf(node),
+    status:
+      end?.status ?? (task.status === 'pending' ? 'pending' : isUnderWay ? 'running' : error ? 'failed' : 'cancelled'),
+    line,
+    ...(file !== undefined && { file }),
+    ...(isOwn && marks),
+    ...(work?.start.namespace !== undefined && { namespace: work.start.namespace }),
+    attempts: attemptsOf(node),
+    ...times(startedAt, end?.at),
+    ...(end && 'outputs' in end && end.outputs !== undefined && shownOutputs(end.outputs)),
+    ...(error && { error: shownFailure(run.logs, error) }),
+    ...(end?.status === 'skipped' && { reason: end.reason }),
+    ...(isOwn && end && work && work.start.try < run.try.number && { kept: true }),
+    ...(round && { round }),
+    ...(node.type === 'action' && node.progress && { progress: node.progress }),
+    ...(wave && { wave }),
+    ...(question && { question }),
+    ...(end?.answer && { answers: [end.answer] }),
+  };
+}
+
+/** Waves are counted without the gates, and without those that the list is too short to reach. */
+export function waveOf({ outline, items }: Step, position: number | 'none' | undefined): Wave | undefined {
+  const waves = outline.forEach?.waves;
+  if (!waves || typeof position !== 'number') return undefined;
+  const number = Math.max(1, [...waves, 'rest'].slice(0, position + 1).filter((wave) => wave !== 'approve').length);
+  let [left, of] = [items.length, 0];
+  for (const wave of waves) {
+    if (wave === 'approve' || left <= 0) continue;
+    left -= countOf(wave, items.length);
+    of++;
+  }
+  return { number, of: Math.max(number, of + (left > 0 ? 1 : 0)) };
+}
+
+function outlineFacts(outline: StepOutline): Pick<StepSummary, 'line' | 'file' | 'finally' | 'continueOnError'> {
+  return {
+    line: outline.line,
+    ...(outline.file !== undefined && { file: outline.file }),
+    ...(outline.finally && { finally: true }),
+    ...(outline.continueOnError && { continueOnError: true }),
+  };
+}
+
+const times = (startedAt: number | undefined, finishedAt: number | undefined): Partial<StepSummary> => ({
+  ...(startedAt !== undefined && { startedAt: isoTime(startedAt) }),
+  ...(finishedAt !== undefined && { finishedAt: isoTime(finishedAt) }),
+});

@@ -1,0 +1,189 @@
+// The changes that are about one task: its attempts, its rounds and its end. Each adds its facts to the ledger.
+import type { Cursor, End, Entry, Outcome, Start, StoredOutputs, WorkFact } from '../ledger/entries.ts';
+import { append, type Work } from '../ledger/ledger.ts';
+import type { ChangeOf } from './changes.ts';
+import type { Action, EndedAttempt, Item, Reversal, RunState, Task, TaskNode } from './state.ts';
+import { touchAll, updateTask } from './tally.ts';
+import { accountOf, attemptsOf, blockOf, keptTask, newBlock, pending, roundOf, workOf } from './tree.ts';
+
+export type TaskChange = ChangeOf<
+  | ('group-opened' | 'kept' | 'task-ended' | 'rounds-resumed' | 'round-ended' | 'round-continued')
+  | ('attempt-started' | 'checkpointed' | 'progressed' | 'stopping' | 'attempt-withdrawn' | 'attempt-failed')
+>;
+
+const runnerLost = { code: 'failed' as const, message: 'its runner was lost before it had ended' };
+
+export function note({ seq }: RunState, work: Work, fact: WorkFact): Entry {
+  const entry = { ...fact, seq, work: work.id };
+  append(work.account, entry);
+  return entry;
+}
+
+export function begin(item: Item, start: Start, at: number): Work {
+  const { step, account } = item;
+  const { seq, try: present } = step.block.run;
+  const index = step.outline.forEach && item.index;
+  item.wave ??= step.wave;
+  return append(account, { type: 'started', seq, try: present.number, at, index, ...start });
+}
+
+/** Ends the node's task, and with it the work that it has begun. */
+export function finish(node: Item | Reversal, outcome: Outcome, at: number, more: Partial<End> = {}): void {
+  const { run } = blockOf(node);
+  const work = workOf(node);
+  const facts = { ...outcome, seq: run.seq, try: run.try.number, at, attempts: attemptsOf(node), ...more } as End;
+  const reversing = node.type === 'reversal' && { phase: node.phase, startedAt: startedAtOf(node) };
+  const end = work ? (note(run, work, { type: 'ended', ...facts, ...reversing }) as End) : facts;
+  node.task = { status: 'ended', end, work };
+}
+
+const startedAtOf = ({ task }: Reversal): number | undefined =>
+  task.status === 'ended' ? task.end.startedAt : 'startedAt' in task ? task.startedAt : undefined;
+
+export function applyToTask(run: RunState, node: Item | Reversal, change: TaskChange): void {
+  if (change.type === 'progressed') Object.assign(node, { progress: change.progress });
+  else updateTask(node, () => Object.assign(node, { task: taskAfter(run, node, change) }));
+  if (change.type === 'group-opened' && node.type === 'group' && node.block) touchAll(node.block);
+  if (change.type === 'task-ended' && node.type === 'reversal') leaveAgenda(node);
+}
+
+function taskAfter(run: RunState, node: Item | Reversal, change: Exclude<TaskChange, { type: 'progressed' }>): Task {
+  const { at } = change;
+  if (change.type === 'task-ended') return ended(run, node, change);
+  if (change.type === 'kept') {
+    const work = accountOf(node).works.at(-1) as Work;
+    if (change.accepts) note(run, work, { type: 'kept', try: run.try.number, ...change.accepts });
+    if (change.once !== undefined) note(run, work, { type: 'keyed', once: change.once });
+    return keptTask(work);
+  }
+  if (node.type === 'group' && change.type === 'group-opened') {
+    const { timeout } = node.step.outline.group ?? {};
+    node.block = Object.assign(newBlock(run, node), timeout !== undefined && { clock: { deadline: at + timeout } });
+    for (const id of change.drop ?? []) note(run, run.ledger.works.get(id) as Work, { type: 'dropped' });
+    return { status: 'open', work: begin(node, change.start, at) };
+  }
+  if (node.type === 'group' || node.type === 'gate') throw new RangeError(`a ${node.type} has no "${change.type}"`);
+
+  const { task } = node;
+  if (node.type === 'action' && 'roundsEndAt' in change) node.roundsEndAt ??= change.roundsEndAt;
+  const work = workOf(node) ?? begin(node as Action, ('start' in change && change.start) || {}, at);
+  const same = {
+    work,
+    attempts: attemptsOf(node),
+    startedAt: 'startedAt' in task ? task.startedAt : at,
+    written: 'written' in task ? task.written : undefined,
+  };
+  const launch = task.status === 'running' ? task.launch : undefined;
+  switch (change.type) {
+    case 'attempt-started': {
+      const lastError = task.status === 'retrying' ? task.error : undefined;
+      return { ...same, status: 'running', launch: change.launch, attempts: same.attempts + 1, lastError };
+    }
+    case 'checkpointed': {
+      const { tookEffect, live, data: checkpoint } = change;
+      if (!launch) return task;
+      if (node.type === 'action' && tookEffect === false && work.effect)
+        note(run, work, { type: 'no-effect', attempt: launch.key });
+      else if (node.type === 'action' && ((tookEffect && !work.effect) || (live !== undefined && !work.effect?.live)))
+        note(run, work, { type: 'effect', attempt: launch.key, live });
+      return { ...task, launch: { ...launch, checkpoint } } as Task;
+    }
+    case 'stopping':
+      if (launch) run.tally.untidyFailures.set(launch.key, work.account);
+      return launch ? ({ ...task, launch: { ...launch, stopping: change.reason } } as Task) : task;
+    case 'attempt-withdrawn': {
+      endAttempt(node, 'cancelled');
+      const before = { ...same, attempts: same.attempts - 1 };
+      // A repeatable step may have written something before its runner died.
+      const error =
+        (task.status === 'running' && task.lastError) || (node.type === 'action' && work.effect && runnerLost);
+      if (error) return { ...before, status: 'retrying', error, retryAt: at, uncounted: true };
+      if (node.type === 'reversal') return pending;
+      if (work.cursor !== work.start.cursor) return { ...before, status: 'between-rounds', nextAt: at, since: at };
+      note(run, work, { type: 'withdrawn' });
+      node.wave = node.wave === 'none' ? 'none' : undefined;
+      return pending;
+    }
+    case 'attempt-failed': {
+      const { error, retryAt, uncounted } = change;
+      endAttempt(node, 'failed', roundOf(node) !== undefined);
+      return {
+        ...same,
+        status: 'retrying',
+        error,
+        retryAt,
+        uncounted,
+        written: together(same.written, change.outputs),
+        attempts: same.attempts - (uncounted ? 1 : 0),
+      };
+    }
+    case 'rounds-resumed':
+      return { ...same, status: 'round-ended', attempts: 1 };
+    case 'round-ended':
+      endAttempt(node, 'succeeded');
+      note(run, work, { type: 'round', cursor: { ...(work.cursor as Cursor), next: { outputs: change.outputs } } });
+      return { ...same, status: 'round-ended' };
+    default:
+      for (const attempt of run.untidy.values()) if (attempt.node === node) attempt.discard = true;
+      passRound(run, work);
+      return {
+        ...same,
+        status: 'between-rounds',
+        nextAt: 'nextAt' in change ? change.nextAt : at,
+        since: at,
+        attempts: 0,
+        written: undefined,
+      };
+  }
+}
+
+const together = (earlier: StoredOutputs | undefined, later: StoredOutputs | undefined): StoredOutputs | undefined =>
+  typeof earlier === 'object' && typeof later === 'object' ? { ...earlier, ...later } : (later ?? earlier);
+
+/** `until` has seen the round that has ended. */
+function passRound(run: RunState, work: Work): void {
+  const { round, inputs, next } = work.cursor as Cursor;
+  if (typeof next === 'object') note(run, work, { type: 'round', cursor: { round: round + 1, inputs, ...next } });
+}
+
+function ended(run: RunState, node: Item | Reversal, { outcome: given, start, at }: ChangeOf<'task-ended'>): Task {
+  const attempts = attemptsOf(node);
+  const written = 'written' in node.task ? node.task.written : undefined;
+  const isFailure = given.status === 'failed' || given.status === 'cancelled';
+  const outcome = isFailure ? { ...given, outputs: together(written, given.outputs) } : given;
+  if (start && node.type !== 'reversal') (node as Item).task = { status: 'open', work: begin(node, start, at) };
+  else if (node.type !== 'reversal') node.wave ??= node.step.wave;
+  const work = workOf(node);
+  if (node.type === 'action' || node.type === 'reversal')
+    endAttempt(node, outcome.status === 'skipped' ? 'cancelled' : outcome.status);
+  if (node.type === 'action' && work) {
+    const hasFailed = outcome.status === 'failed' || outcome.status === 'cancelled';
+    if (work.cursor && outcome.status === 'succeeded') passRound(run, work);
+    else if (work.cursor && hasFailed && outcome.how === 'completed')
+      note(run, work, { type: 'round', cursor: { ...work.cursor, next: 'unusable' } });
+    if (hasFailed && outcome.how !== 'not-yet' && node.step.outline.undoEvenIfFailed && !work.effect)
+      note(run, work, { type: 'effect' });
+  }
+  finish(node, outcome, at, { attempts });
+  return node.task;
+}
+
+function leaveAgenda({ block, item }: Reversal): void {
+  if (item) return;
+  const { agenda, failedUndos } = block.tally;
+  agenda.pop();
+  while (failedUndos > 0 && agenda.at(-1)?.phase === 'undo') agenda.pop();
+  if (agenda.length === 0) touchAll(block);
+  block.run.tally.changed.add(block);
+}
+
+function endAttempt(node: TaskNode, outcome: EndedAttempt['outcome'], discard = false): void {
+  const { task } = node;
+  if (task.status !== 'running') return;
+  const { untidy, tally } = blockOf(node).run;
+  const { launch, work, attempts: number } = task;
+  untidy.set(launch.key, { node, work, launch, number, outcome, round: roundOf(node), discard: discard || undefined });
+  tally.toTidy.push(launch.key);
+  if (outcome === 'succeeded') tally.untidyFailures.delete(launch.key);
+  else tally.untidyFailures.set(launch.key, work.account);
+}
