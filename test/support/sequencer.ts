@@ -9,6 +9,7 @@ const longest = [
   'stored-format',
   'stalled-reader',
   'histories',
+  'small-histories',
 ];
 
 /** Starts the files that take longest first, so that none is left running alone at the end. */
