@@ -66,6 +66,26 @@ describe.skipIf(!testCluster.own).concurrent('a write to a workload', () => {
     expect((await box.get('pods')).items.map(({ spec }) => spec.containers[0].env?.[0].value)).toEqual(['2']);
   });
 
+  test("that crashes has its pod's lines only in the error's log, which the command prints", async (context) => {
+    const box = await sandbox(context);
+    const manifest = deployment('app', {
+      container: { command: ['sh', '-c', 'echo db://hunter2; exit 7'], readinessProbe: { tcpSocket: { port: 1 } } },
+    });
+    await box.create(manifest);
+    // A read that the kubelet is slow to answer leaves the lines out.
+    await eventually(async () => {
+      const { stderr } = await box.kubestep(['wait', 'deploy/app', '--timeout=0']);
+      expect(stderr).toMatch(/exited with code 7\n +Its last lines:\n +db:\/\/hunter2/);
+    });
+    await eventually(async () => {
+      const error = await step(box, 'apply', { manifest, force: true }, { deadline: Date.now() + 2000 }).catch(
+        (thrown) => thrown,
+      );
+      expect(error).toMatchObject({ code: 'timeout', log: ['db://hunter2'] });
+      expect([error.message, ...error.details].join('\n')).toMatch(/^(?!.*hunter2).*code 7.*"wait: false"/s);
+    });
+  });
+
   test('under OnDelete ends once the pod has been replaced', async (context) => {
     const box = await sandbox(context);
     await step(box, 'apply', {

@@ -17,6 +17,7 @@ export interface ErrorOptions {
   details?: readonly string[] | undefined;
   /** The exit code of the container or process that failed. */
   exitCode?: number | undefined;
+  log?: readonly string[] | undefined;
   cause?: unknown;
 }
 
@@ -39,12 +40,15 @@ export class KubestepError extends Error {
   readonly code: ErrorCode;
   readonly details: readonly string[];
   readonly exitCode: number | undefined;
+  /** The last lines that the work printed. They may hold a password, so they are in neither `message` nor `details`. */
+  declare readonly log?: readonly string[];
 
   constructor(code: ErrorCode, message: string, options: ErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
     this.details = options.details ?? [];
     this.exitCode = options.exitCode;
+    if (options.log?.length) this.log = options.log;
   }
 }
 

@@ -51,7 +51,8 @@ async function dispatch(name: string | undefined, words: string[]): Promise<void
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : exitCodeOf('invalid');
   if (error instanceof KubestepError) {
-    complain([error.message, ...error.details.map((text) => text.replace(/^/gm, '  '))].join('\n'));
+    const log = error.log?.length ? ['Its last lines:', ...error.log.map((line) => `  ${line}`)] : [];
+    complain([error.message, ...[...error.details, ...log].map((text) => text.replace(/^/gm, '  '))].join('\n'));
     return exitCodeOf(error.code);
   }
   const trace = error instanceof Error && error.stack ? error.stack : messageOf(error);

@@ -6,6 +6,7 @@ export interface FailureExplanation {
   message: string;
   exitCode?: number | undefined;
   details?: readonly string[] | undefined;
+  log?: readonly string[] | undefined;
 }
 
 /** Finds out from other objects, such as pods and events, why an object of one kind is pending or has failed. */
@@ -20,8 +21,8 @@ export interface Diagnoser<T extends KubeObject = KubeObject, View = unknown> {
   follow(cluster: Cluster, object: T, updates: Observable<T>, startTimeout: number | undefined): Observable<View>;
   /** Reads on from the object's name, such as `cannot pull the image "x"`. Undefined if there is nothing to add. */
   describe(view: View): string | undefined;
-  /** Lines that a timeout adds below that description. */
-  details?(view: View): string[];
+  /** What the pod in that description last printed, for a timeout. */
+  log?(view: View): readonly string[];
   warnings(view: View): string[];
   /** What in the last view speaks against the success that the object now claims. */
   doubt?(object: T, lastView: View): string | undefined;

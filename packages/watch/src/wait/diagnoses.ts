@@ -71,9 +71,9 @@ export class Diagnoses {
     return following && view !== undefined ? diagnoserFor(object)?.describe(view) : undefined;
   }
 
-  details(object: KubeObject): string[] {
+  log(object: KubeObject): readonly string[] {
     const { following, view } = this.#byUid.get(object.metadata.uid) ?? {};
-    return (following && view !== undefined && diagnoserFor(object)?.details?.(view)) || [];
+    return (following && view !== undefined && diagnoserFor(object)?.log?.(view)) || [];
   }
 
   doubt(object: KubeObject): string | undefined {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rolloutCause, suspectOf } from './rollout-cause.ts';
+import { probeOutput, rolloutCause, suspectOf } from './rollout-cause.ts';
 
 const template = (image) => ({ metadata: { labels: {} }, spec: { containers: [{ name: 'app', image }] } });
 const workload = (kind, status, annotations) => ({
@@ -75,14 +75,14 @@ test.each([
   [
     'that a probe kills',
     pod('new', crashed(137, running.state)),
-    [event('pod-new', 'Unhealthy', 'Liveness probe failed: 500')],
-    '(Liveness probe failed: 500)',
+    [event('pod-new', 'Unhealthy', 'Liveness probe failed: HTTP probe failed with statuscode: 500')],
+    '(Liveness probe failed: HTTP probe failed with statuscode: 500)',
   ],
   [
     'that fails its probe',
     pod('new', running),
-    [event('pod-new', 'Unhealthy', 'Readiness probe failed: 503')],
-    'is not ready: Readiness probe failed: 503',
+    [event('pod-new', 'Unhealthy', 'Readiness probe failed: HTTP probe failed with statuscode: 503')],
+    'is not ready: Readiness probe failed: HTTP probe failed with statuscode: 503',
   ],
   [
     'with no image',
@@ -144,4 +144,20 @@ test('a refusal to create a pod is the cause, until one is created', () => {
   expect(
     causeOf(short, [], [event('web', 'FailedCreate', message), event('web', 'SuccessfulCreate', '', 1)]),
   ).toBeUndefined();
+});
+
+test.each([
+  ['Unhealthy', 'Readiness probe failed: no db://hunter2', 'Readiness probe failed', 'no db://hunter2'],
+  [
+    'FailedPostStartHook',
+    'Exec lifecycle hook failed: hunter2',
+    'its postStart hook failed',
+    'Exec lifecycle hook failed: hunter2',
+  ],
+])('what a command printed in an %s event is kept out of the cause', (reason, message, cause, output) => {
+  const [subject, events] = [pod('new', running), [event('pod-new', reason, message)]];
+  expect({ cause: causeOf(deployment, [subject], events), output: probeOutput(subject, events) }).toEqual({
+    cause: expect.stringMatching(`is not ready: ${cause}$`),
+    output: [output],
+  });
 });

@@ -133,12 +133,27 @@ function refusalOf(workload: Workload, events: readonly KubeEvent[]): string | u
   return refusal?.message?.replace(/^.*?pods "[^"]*" is forbidden: |^Error creating: /, '');
 }
 
+const kubeletsWords =
+  /^(HTTP probe failed with statuscode: \d+$|dial tcp |Get "|command .* timed out|service unhealthy|timeout: )/;
+
+/** The last failure of a probe or a hook. What its command printed may be anything, so that is kept apart. */
+function probeFailure(pod: Pod, events: readonly KubeEvent[]): { summary?: string; output: string[] } {
+  const message = latest(events, pod, ['Unhealthy', 'FailedPostStartHook'])?.message?.trim();
+  if (!message) return { output: [] };
+  const [, summary = 'its postStart hook failed', rest = message] = /^(\w+ probe \w+):?\s*(.*)$/s.exec(message) ?? [];
+  if (kubeletsWords.test(rest)) return { summary: message, output: [] };
+  return { summary, output: rest.split(/\r?\n/).filter(Boolean).slice(-10) };
+}
+
+export const probeOutput = (pod: Pod, events: readonly KubeEvent[]): string[] =>
+  pod.metadata.deletionTimestamp ? [] : probeFailure(pod, events).output;
+
 /** Reads on from the pod's name. */
 function troubleOf(pod: Pod, events: readonly KubeEvent[]): string {
   if (pod.metadata.deletionTimestamp) return 'has not stopped yet';
   if (isTerminal(pod)) return podFailure(pod);
   if (blockage(pod)) return describePod(pod);
-  const probe = latest(events, pod, ['Unhealthy', 'FailedPostStartHook'])?.message?.trim().replace(/:$/, '');
+  const probe = probeFailure(pod, events).summary;
   const crash = crashOf(pod);
   if (crash) {
     // A program that exits by itself fails its readiness probe too, which explains nothing.

@@ -26,12 +26,12 @@ import { type Resource, resourcePath } from '../resources/resource.ts';
 import { isStateUpdate, observe } from '../stream/observe.ts';
 import type { Query } from '../stream/route.ts';
 import type { Diagnoser } from './diagnoser.ts';
-import { crashOf, lacksPods, rolloutCause, suspectOf, type Workload } from './rollout-cause.ts';
+import { crashOf, lacksPods, probeOutput, rolloutCause, suspectOf, type Workload } from './rollout-cause.ts';
 
 interface RolloutView {
   cause: string | undefined;
   exitCode: number | undefined;
-  /** The end of the log of the container that crashed. */
+  /** The end of the log of the container that crashed, or else what a probe that fails has printed. */
   lastLines: readonly string[];
   podsVisible: boolean;
 }
@@ -50,7 +50,7 @@ export const rolloutDiagnoser: Diagnoser<Workload, RolloutView> = {
 
   describe: ({ cause }) => cause,
 
-  details: detailsOf,
+  log: ({ lastLines }) => lastLines,
 
   warnings: ({ podsVisible }) =>
     podsVisible ? [] : ['cannot watch pods, so the cause of a slow rollout is not known'],
@@ -61,7 +61,7 @@ export const rolloutDiagnoser: Diagnoser<Workload, RolloutView> = {
       take(1),
       timeout({ first: explanationTimeoutMs, with: () => of(lastView) }),
       mergeMap((view) =>
-        view?.cause ? of({ message: view.cause, exitCode: view.exitCode, details: detailsOf(view) }) : EMPTY,
+        view?.cause ? of({ message: view.cause, exitCode: view.exitCode, log: view.lastLines }) : EMPTY,
       ),
     );
   },
@@ -72,10 +72,6 @@ function isRollingOut(workload: Workload): boolean {
   return (
     !workload.metadata.deletionTimestamp && workload.spec.replicas !== 0 && ready(workload, () => []).state !== 'met'
   );
-}
-
-function detailsOf({ lastLines }: RolloutView): string[] {
-  return lastLines.length > 0 ? ['Its last lines:', ...lastLines.map((line) => `  ${line.slice(0, 500)}`)] : [];
 }
 
 /** Gives undefined if they cannot be read: a diagnosis only adds to a wait, and must never fail it. */
@@ -115,10 +111,12 @@ function rolloutViews(
           suspect ? crashLog(cluster, suspect.pod) : of([]),
         ]),
     ),
-    map(([{ workload, suspect, pods: seen }, [ofWorkload = [], ofPod = [], lastLines]]) => ({
+    map(([{ workload, suspect, pods: seen }, [ofWorkload = [], ofPod = [], crashLines]]) => ({
       cause: rolloutCause(workload, suspect, [...ofWorkload, ...ofPod]),
       exitCode: suspect && crashOf(suspect.pod)?.ended.exitCode,
-      lastLines,
+      lastLines: (crashLines.length > 0 || !suspect ? crashLines : probeOutput(suspect.pod, ofPod)).map((line) =>
+        line.slice(0, 500),
+      ),
       podsVisible: seen !== undefined,
     })),
   );

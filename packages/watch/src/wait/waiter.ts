@@ -87,9 +87,9 @@ function explainFailure({ title, verdict, member, reasonWith }: MemberStatus, di
   });
   if (!member || isLost) return throwError(() => plain);
   return diagnoses.explainFailure(member.object).pipe(
-    map(({ message, exitCode, details }) => {
+    map(({ message, exitCode, details, log }) => {
       const reason = reasonWith?.(`failed: ${message}`) ?? `${verdict.reason}: ${message}`;
-      return new KubestepError('failed', `${title} ${reason}`, { exitCode, details });
+      return new KubestepError('failed', `${title} ${reason}`, { exitCode, details, log });
     }),
     defaultIfEmpty(plain),
     mergeMap((error) => throwError(() => error)),
@@ -201,20 +201,22 @@ class Waiter {
       const name = status.member?.object.metadata.name ?? query.name;
       return `${query.resource.plural}${name === undefined ? '' : `/${name}`}`;
     });
-    const details = waiting.slice(0, maxNamedObjects).flatMap(({ target, status }) => {
-      if (!target.listed) return `Not read in time: ${status.title}`;
-      return [
-        `Last seen: ${this.#describe(status)}`,
-        ...(status.member ? this.#diagnoses.details(status.member.object) : []),
-      ];
-    });
+    const named = waiting.slice(0, maxNamedObjects);
+    const details = named.map(({ target, status }) =>
+      target.listed ? `Last seen: ${this.#describe(status)}` : `Not read in time: ${status.title}`,
+    );
+    const log = named.flatMap(({ status: { member, title } }) =>
+      (member ? this.#diagnoses.log(member.object) : []).map((line) =>
+        named.length > 1 ? `[${title}] ${line}` : line,
+      ),
+    );
     const together = this.#lastProgress.get('together');
     if (waiting.length === 0 && together) details.push(`Last seen: ${together}`);
     if (this.#unread?.size || this.#lookups.loading) {
       const cause = lastConnectionError(this.#cluster);
       details.push(`The last read got no answer${cause ? `: ${cause}` : ''}`);
     }
-    return { type: 'error', error: timeoutError(this.#cluster, this.#plan.timeout, names, details) };
+    return { type: 'error', error: timeoutError(this.#cluster, this.#plan.timeout, names, details, log) };
   }
 
   #describe({ title, verdict, member, reasonWith }: MemberStatus): string {
