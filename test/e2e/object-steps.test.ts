@@ -105,6 +105,26 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
     context.expect(resultOf(ended).error.step).toBe('written');
   });
 
+  test('a migration is not undone under a roll-out that stays, and is under one that changed nothing', async (context) => {
+    const box = await witnessed(context);
+    await box.create({ ...web, spec: { ...web.spec, replicas: 0 } });
+    const release = async (name) => {
+      const template = { metadata: { annotations: { release: '2' } } };
+      const steps = [
+        { id: 'migrate', exec: { script: 'true' }, undo: { exec: { script: `echo undone-${name} >> lines` } } },
+        { id: 'roll-out', patch: { resource: 'deploy/web', with: { spec: { template } } } },
+        { id: 'smoke', exec: { script: 'false' } },
+      ];
+      const { code, stdout } = await box.kubestep(['run', box.workflow({ name, steps })]);
+      return { code, namesWorkload: stdout.includes('deployment/web') };
+    };
+    context.expect({ changed: await release('changed'), same: await release('same'), undone: box.lines() }).toEqual({
+      changed: { code: 1, namesWorkload: true },
+      same: { code: 1, namesWorkload: false },
+      undone: ['undone-same'],
+    });
+  });
+
   test('a field of another manager is taken over only with force', async (context) => {
     const box = await witnessed(context);
     await box.kubectl(['apply', '--server-side', '-f', '-'], JSON.stringify(configMap('a', { x: 'theirs' })));
