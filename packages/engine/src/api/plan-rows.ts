@@ -28,7 +28,7 @@ function actionOf({ verdict, index, inner, runs }: ItemPlan): PlannedStep['actio
     inner.every(({ outline, items }) => outline.finally || items.every((item) => actionOf(item) === 'skip'))
   )
     return 'skip';
-  return verdict.action === 'run' && index === undefined ? 'maybe' : verdict.action;
+  return verdict.action === 'run' && (index === undefined || verdict.cursor?.next) ? 'maybe' : verdict.action;
 }
 
 const reasonOf = ({ verdict }: ItemPlan): string => describe(verdict);

@@ -29,6 +29,7 @@ import { traced } from './stray-errors.ts';
 
 /** Work that cannot be stopped, and is found past its deadline, still gets this long to say how it ended. */
 const lastLookMs = 10_000;
+const letGo = new KubestepError('failed', 'the runner has let go of this step');
 
 /** One running attempt: it calls the step kind, keeps the deadline, and records how the attempt ended. */
 export class Attempt {
@@ -160,7 +161,7 @@ export class Attempt {
       if (!leaving.aborted) void endingOf(call, controller.signal).then(resolve);
     });
     for (const undo of teardown) undo();
-    controller.abort(new KubestepError('failed', 'the runner has let go of this step'));
+    controller.abort(letGo);
     if (releaseEvents) return releaseEvents();
     // Work that a later runner can pick up is left running, and other work is stopped.
     if (first === 'interrupt')

@@ -1,5 +1,5 @@
 // While a step runs, the step kind may set up the steps that follow it. That takes round trips off the path between two.
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { canonicalJson } from '@kubestep/base';
 import { ownReads, type ResolvedConfig, type StepContext, type StepKind } from '@kubestep/workflow';
 import { findItem } from '../ledger/ledger.ts';
@@ -17,7 +17,8 @@ const checkpointBytes = 64 * 1024;
 /** A runner that leaves does not stay long for this. Its successor removes what is left. */
 const leavingTimeoutMs = 2000;
 
-export const newAttemptKey = (): string => randomBytes(8).toString('hex');
+/** The random digits of a UUID, which Node draws in batches. */
+export const newAttemptKey = (): string => randomUUID().replace(/^(.{8}).*(.{8})$/, '$1$2');
 
 interface SetUp extends Pick<Launch, 'key' | 'checkpoint'> {
   kind: StepKind;

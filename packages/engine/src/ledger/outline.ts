@@ -37,6 +37,8 @@ export interface Result {
   finishedAt: number;
   /** Another run took its place before it had ended. */
   superseded?: true | undefined;
+  /** A person's word has changed it, so no command has ended with it. */
+  resolved?: true | undefined;
 }
 
 /** Who started a try, and the CI job that it ran in. */

@@ -20,13 +20,12 @@ export function pathOf(account: StepAccount | ItemAccount): string {
 
 export function subjectAt(account: StepAccount | ItemAccount, index = 0, phase: Phase = 'do'): Subject {
   const step = account.type === 'step' ? account : account.step;
-  return {
-    step: outlinePathOf(step),
-    path: pathOf(account),
-    ...(step.owner && { parent: pathOf(step.owner) }),
-    ...(phase !== 'do' && { phase }),
-    ...(account.type === 'item' && account.item !== undefined && { index, item: account.item }),
-  };
+  const subject: Subject = { step: outlinePathOf(step), path: pathOf(account) };
+  if (step.owner) subject.parent = pathOf(step.owner);
+  if (phase !== 'do') subject.phase = phase;
+  return account.type === 'item' && account.item !== undefined
+    ? Object.assign(subject, { index, item: account.item })
+    : subject;
 }
 
 export const subjectOfDuty = ({ work, phase }: Duty): Subject => subjectAt(work.account, work.start.index, phase);

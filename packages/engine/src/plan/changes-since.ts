@@ -1,8 +1,8 @@
 // How what is wanted of a step now differs from what a piece of its work was done with.
 import { canonicalJson } from '@kubestep/base';
-import { type ActionStep, type Scope, withoutChecks } from '@kubestep/workflow';
+import { type ActionStep, type Reads, type Scope, withoutChecks } from '@kubestep/workflow';
 import type { ResultEntry, StoredOutputs } from '../ledger/entries.ts';
-import { endAt, findStep, isDone, resultAt, type StepAccount, type Work } from '../ledger/ledger.ts';
+import { endAt, findStep, type ItemAccount, isDone, resultAt, type StepAccount, type Work } from '../ledger/ledger.ts';
 import type { Definition } from '../ledger/outline.ts';
 import { outlinePathOf } from '../ledger/paths.ts';
 import { outputsOf, type Reason, type Wanted } from '../ledger/standing.ts';
@@ -21,7 +21,7 @@ export interface Occasion {
 export type Changes = Pick<Wanted, 'inputs' | 'need' | 'read' | 'hasOtherCommit' | 'ranBefore'> & { isUnsure: boolean };
 
 export const paramHasChanged = (before: Definition['params'], now: Definition['params'], name: string): boolean =>
-  canonicalJson([before[name]]) !== canonicalJson([now[name]]);
+  before[name] !== now[name] && canonicalJson([before[name]]) !== canonicalJson([now[name]]);
 
 export function changesSince(work: Work, occasion: Occasion): Changes {
   const { step, upstream } = occasion;
@@ -30,7 +30,7 @@ export function changesSince(work: Work, occasion: Occasion): Changes {
   const read = changedRead(work, occasion);
   const isAfter = changed && changed.seq > seq;
   return {
-    inputs: changedInputs(work, occasion),
+    inputs: isDoneWithSame(work, occasion) ? undefined : changedInputs(work, occasion),
     need: isAfter
       ? { why: changed.isFirst ? 'need-is-new' : 'need-changed', path: outlinePathOf(changed.step) }
       : undefined,
@@ -39,6 +39,26 @@ export function changesSince(work: Work, occasion: Occasion): Changes {
     ranBefore: ran && ran.seq > seq,
     isUnsure: upstream.isUnsure || read === 'unsure',
   };
+}
+
+/** All that its hash is made of is as it was, so that need not be worked out. */
+function isDoneWithSame(
+  { basis, start, account }: Work,
+  { context: { definition }, step, scope, namespace }: Occasion,
+): boolean {
+  const then = account.step.ledger.tries[start.try - 1] as Definition;
+  const hasSameIndex = (level: ItemAccount, { instance, outer }: Scope): boolean =>
+    level.works.findLast(({ id }) => id <= start.seq)?.start.index === instance?.index &&
+    (!level.step.owner || !outer || hasSameIndex(level.step.owner, outer));
+  const readsSame = ({ params, env }: Reads): boolean =>
+    env.length === 0 && !params.some((name) => paramHasChanged(then.params, definition.params, name));
+  return (
+    basis === start &&
+    then.digest === definition.digest &&
+    start.namespace === namespace &&
+    hasSameIndex(account, scope) &&
+    inputReads(step).every(readsSame)
+  );
 }
 
 /** The other steps are taken as they were then, so that this tells only of the file, the params and the environment. */

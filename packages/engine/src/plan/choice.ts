@@ -45,7 +45,11 @@ export function candidateOf(clues: Clues, history: readonly HistoryEntry[]): str
 /** The last run that did anything, if it had this file and these params and failed, and the command names no new run. */
 export function repeatedBy({ workflow, request }: Clues, history: readonly HistoryEntry[]): string | undefined {
   const last = request.newRun || request.runId !== undefined ? undefined : history.findLast(({ idle }) => !idle);
-  return last?.result && last.result.status !== 'succeeded' && last.input === inputOf(workflow) ? last.id : undefined;
+  return last?.result &&
+    (last.result.status !== 'succeeded' || last.result.resolved) &&
+    last.input === inputOf(workflow)
+    ? last.id
+    : undefined;
 }
 
 export function chooseRun(input: PlanInput): RunChoice {
@@ -83,9 +87,11 @@ export function chooseRun(input: PlanInput): RunChoice {
   if (isNamed && !isSame) return otherInput(workflow, id, differences(run, workflow));
   const otherEnv = outdated.filter(({ name }) => name !== undefined);
   if (isNamed && result && otherEnv.length > 0) return otherInput(workflow, id, describeOutdated(otherEnv));
-  // A run that ended but is still listed as open never got to tell anyone its result.
-  if (!isNamed && (unfinishedRun(input, stored.history)?.id !== id || (result && outdated.length > 0)))
-    return { type: 'new' };
+  // A run that ended but is still listed as open never got to tell anyone its result. Nor did one that `resolve` ended.
+  const isUntold =
+    unfinishedRun(input, stored.history)?.id === id ||
+    (isSame && result?.resolved && result.status === 'succeeded' && !request.rerun?.length);
+  if (!isNamed && (!isUntold || (result && outdated.length > 0))) return { type: 'new' };
   const isRerun = request.rerun?.length && canonicalJson(request.rerun) !== canonicalJson(rerun);
   if (!isRerun) return { type: result ? 'report' : 'carry-on', run };
   if (result)

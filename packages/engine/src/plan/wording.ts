@@ -43,6 +43,7 @@ export function describe(verdict: Verdict, show = (path: string): string => path
       return `"once": it succeeded in run ${verdict.record.run}`;
     case 'run': {
       const { cursor, record, reason } = verdict;
+      if (cursor?.next) return `"until" is asked about round ${cursor.round + 1}, which has run`;
       if (cursor) return `it goes on after ${record ? `round ${cursor.round} of run ${record.run}` : 'its last round'}`;
       return reason ? describeReason(reason, show) : '';
     }

@@ -12,7 +12,14 @@ import { pending, questionAt } from './tree.ts';
 
 type QuestionChange = ChangeOf<'asked' | 'answered' | 'question-dropped'>;
 
-export const isoTime = (milliseconds: number): string => new Date(milliseconds).toISOString();
+let lastSecond = { number: Number.NaN, text: '' };
+
+/** Most times in a row are of one second, and `toISOString` is slow. */
+export function isoTime(milliseconds: number): string {
+  const number = Math.floor(milliseconds / 1000);
+  if (number !== lastSecond.number) lastSecond = { number, text: new Date(number * 1000).toISOString().slice(0, -4) };
+  return `${lastSecond.text}${String(Math.floor(milliseconds - number * 1000)).padStart(3, '0')}Z`;
+}
 
 export function applyQuestion(asker: Asker, change: QuestionChange): void {
   if (asker.type === 'step') updateStep(asker, () => applyAtWave(asker, change));

@@ -83,7 +83,7 @@ export function applyResolution(run: RunState, change: ChangeOf<'resolved'>): vo
   const { result } = run.try;
   if (result?.superseded) return;
   if (node && wasHeldBack && run.root.tally.unstopped === 0 && owesWrapUp(run)) goOn(run, blocksAround(blockOf(node)));
-  else if (result) run.try.result = { ...result, error: undefined, ...verdictOf(run.root) };
+  else if (result) run.try.result = { ...result, error: undefined, ...verdictOf(run.root), resolved: true };
 }
 
 /** Brings the statuses around an item in line with it. */

@@ -173,48 +173,51 @@ function shownOutputs(outputs: StoredOutputs | StoredOutputs[]): Pick<StepSummar
   return unknown === undefined ? { outputs: maskStored(outputs as Outputs) } : { outputsUnknown: unknown };
 }
 
+function statusOfRow({ task }: Item | Reversal, run: RunState): StepSummary['status'] {
+  if (task.status === 'ended') return task.end.status;
+  if (task.status === 'pending' || task.status === 'running') return task.status;
+  return !run.try.result ? 'running' : task.status === 'retrying' ? 'failed' : 'cancelled';
+}
+
+/** A large run has 100,000 of these, so each is filled in place. */
 export function summarizeTask(node: Item | Reversal): StepSummary {
   const { task } = node;
   const { run } = blockOf(node);
   const [work, end] = [workOf(node), endOf(node)];
-  const isOwn = node.type !== 'reversal';
-  const { line, file, ...marks } = outlineFacts(isOwn ? node.step.outline : outlineOf(node.work));
+  const outline = node.type === 'reversal' ? outlineOf(node.work) : node.step.outline;
+  const row = subjectOf(node) as StepSummary;
+  row.kind = kindOf(node);
+  row.status = statusOfRow(node, run);
+  row.line = outline.line;
+  if (outline.file !== undefined) row.file = outline.file;
+  if (work?.start.namespace !== undefined) row.namespace = work.start.namespace;
+  row.attempts = attemptsOf(node);
+  const startedAt = node.type === 'reversal' ? ('startedAt' in task ? task : end)?.startedAt : work?.start.at;
+  if (startedAt !== undefined && (row.attempts > 0 || row.status !== 'skipped')) row.startedAt = isoTime(startedAt);
+  if (end) row.finishedAt = isoTime(end.at);
+  if (end && 'outputs' in end && end.outputs !== undefined) Object.assign(row, shownOutputs(end.outputs));
   const error = wentWrong(end) ? end.error : task.status === 'retrying' ? task.error : undefined;
+  if (error) row.error = shownFailure(run.logs, error);
+  if (end?.status === 'skipped') row.reason = end.reason;
+  return node.type === 'reversal' ? row : addItemFacts(row, node);
+}
+
+function addItemFacts(row: StepSummary, item: Item): StepSummary {
+  const { step, task } = item;
+  const { number, result } = step.block.run.try;
+  const [work, end] = [workOf(item), endOf(item)];
+  if (step.outline.finally) row.finally = true;
+  if (step.outline.continueOnError) row.continueOnError = true;
+  if (end && work && work.start.try < number) row.kept = true;
   const isAtRound = wentWrong(end) ? end.attempts > 0 : !end && task.status !== 'between-rounds';
-  const round = isOwn && (isAtRound ? roundOf(node) : work?.cursor?.round);
-  const isUnderWay = task.status === 'running' || !run.try.result;
-  const startedAt = isOwn
-    ? end?.status === 'skipped' && end.attempts === 0
-      ? undefined
-      : work?.start.at
-    : 'startedAt' in task
-      ? task.startedAt
-      : end?.startedAt;
-  const [question, wave] = [
-    node.type === 'gate' && !run.try.result && questionOf(node),
-    isOwn && waveOf(node.step, node.wave),
-  ];
-  return {
-    ...subjectOf(node),
-    kind: kindOf(node),
-    status:
-      end?.status ?? (task.status === 'pending' ? 'pending' : isUnderWay ? 'running' : error ? 'failed' : 'cancelled'),
-    line,
-    ...(file !== undefined && { file }),
-    ...(isOwn && marks),
-    ...(work?.start.namespace !== undefined && { namespace: work.start.namespace }),
-    attempts: attemptsOf(node),
-    ...times(startedAt, end?.at),
-    ...(end && 'outputs' in end && end.outputs !== undefined && shownOutputs(end.outputs)),
-    ...(error && { error: shownFailure(run.logs, error) }),
-    ...(end?.status === 'skipped' && { reason: end.reason }),
-    ...(isOwn && end && work && work.start.try < run.try.number && { kept: true }),
-    ...(round && { round }),
-    ...(node.type === 'action' && node.progress && { progress: node.progress }),
-    ...(wave && { wave }),
-    ...(question && { question }),
-    ...(end?.answer && { answers: [end.answer] }),
-  };
+  const round = isAtRound ? roundOf(item) : work?.cursor?.round;
+  if (round) row.round = round;
+  if (item.type === 'action' && item.progress) row.progress = item.progress;
+  const [wave, question] = [waveOf(step, item.wave), item.type === 'gate' && !result && questionOf(item)];
+  if (wave) row.wave = wave;
+  if (question) row.question = question;
+  if (end?.answer) row.answers = [end.answer];
+  return row;
 }
 
 /** Waves are counted without the gates, and without those that the list is too short to reach. */

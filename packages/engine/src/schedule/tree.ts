@@ -93,8 +93,12 @@ export function nodeAt(run: RunState, ref: TaskRef | StepRef | BlockRef): Node {
 
 export const blockRef = ({ owner }: Block): BlockRef =>
   owner ? { in: [...(blockRef(owner.step.block).in ?? []), [owner.step.position, owner.index]] } : {};
-export const stepRef = (step: Step): StepRef => ({ ...blockRef(step.block), step: step.position });
-export const itemRef = (item: Item): ItemRef => ({ ...stepRef(item.step), index: item.index });
+export const stepRef = (step: Step): StepRef => ({ in: blockRef(step.block).in, step: step.position });
+export const itemRef = ({ step, index }: Item): ItemRef => ({
+  in: blockRef(step.block).in,
+  step: step.position,
+  index,
+});
 export const taskRef = (node: Item | Reversal): TaskRef =>
   node.type === 'reversal' ? { work: node.work.id, phase: node.phase } : itemRef(node);
 export const askerRef = (asker: Asker): StepRef | ItemRef => (asker.type === 'step' ? stepRef(asker) : itemRef(asker));

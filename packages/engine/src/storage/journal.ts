@@ -5,6 +5,7 @@ import { apply, nextTry, open, type Retry } from '../schedule/apply.ts';
 import type { Change, StoredChange } from '../schedule/changes.ts';
 import { eventsOf } from '../schedule/events.ts';
 import type { RunState } from '../schedule/state.ts';
+import { toDeltas } from './formats/deltas.ts';
 import { presentFormat } from './formats/index.ts';
 import { type Lock, takenOver } from './lock.ts';
 import { inParallel, type Records, type Stored } from './records.ts';
@@ -189,7 +190,7 @@ export class Journal {
   /** Writes a snapshot, and gives the head that refers to it and lacks the last `kept` changes. */
   async #compacted(head: Head, kept: number, confirm: () => Promise<unknown> = () => this.confirm()): Promise<Head> {
     const { seq } = this.state;
-    const { text, bytes } = pack(snapshotOf(this.state));
+    const { text, bytes } = pack(toDeltas(snapshotOf(this.state)));
     const parts = splitIntoParts(text);
     const generation = (head.snapshot?.generation ?? 0) + 1;
     await inParallel([...parts.entries()], async ([number, part]) => {

@@ -49,7 +49,7 @@ export class Records {
   }
 
   get clockOffset(): number {
-    return this.store.clockOffset?.() ?? 0;
+    return Math.round(this.store.clockOffset?.() ?? 0);
   }
 
   /** A call gives up a minute after the latest such time on this machine's clock, or after it began if that is later. */

@@ -3,6 +3,7 @@ import { apply, open } from '../schedule/apply.ts';
 import { eventsOf, eventsSince } from '../schedule/events.ts';
 import { isoTime } from '../schedule/questions.ts';
 import type { RunState } from '../schedule/state.ts';
+import { fromDeltas } from './formats/deltas.ts';
 import { presentFormat, upgradeRun } from './formats/index.ts';
 import type { StoredLine } from './formats/stored-run.ts';
 import { inParallel, type Records, type Stored } from './records.ts';
@@ -83,7 +84,9 @@ export class RunReader {
       : hasSnapshot
         ? undefined
         : unpack<StoredLine>(text);
-    let state = unpacked ? unpacked.values && restore(unpacked.values) : known?.state;
+    let state = unpacked
+      ? unpacked.values && restore(isOld ? unpacked.values : fromDeltas(unpacked.values))
+      : known?.state;
     const events = unpacked && known && state ? eventsSince(state, known.state.seq, isoTime(this.records.now())) : [];
     for (const change of isOld ? [] : changes.slice((state?.seq ?? 0) - before)) {
       if (state) apply(state, change);

@@ -45,7 +45,8 @@ export function linesOf(run: OldRun): StoredLine[] {
     return {
       ...{
         file,
-        digest,
+        // What file an earlier try had was not kept.
+        digest: number === run.try ? digest : '',
         secretParams,
         lock,
         timeout,
