@@ -2,7 +2,7 @@ import { from, lastValueFrom, mergeMap, toArray } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { testCluster } from '../support/cluster.ts';
 import { startRelay } from '../support/relay.ts';
-import { note, resultOf, witnessed } from '../support/witness.ts';
+import { held, note, resultOf, witnessed } from '../support/witness.ts';
 
 const isWrite = ({ method, query }) => method !== 'GET' && !query.dryRun;
 
@@ -36,6 +36,101 @@ async function setUp(context) {
   };
   return { box, start, expectRanOnce };
 }
+
+/** What a run that has succeeded must not leave behind. */
+async function litterIn(box) {
+  const jobs = (await box.get('jobs')).items.filter(({ spec }) => spec.suspend || !spec.ttlSecondsAfterFinished);
+  const secrets = (await box.get('secrets')).items.filter(({ metadata }) => metadata.ownerReferences);
+  return [...jobs, ...secrets].map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+}
+
+describe.skipIf(!testCluster.own).concurrent('a run that succeeds leaves nothing that no record names', () => {
+  const params = { token: { secret: true, env: 'TOKEN' } };
+  const job = (script) => ({ jobSpec, env: { T: '${{ params.token }}' }, script });
+  const start = (box, file, kubeconfig = testCluster.kubeconfig, more = {}) =>
+    box.start(['run', file], { env: { KUBECONFIG: kubeconfig, TOKEN: 'made-up-token', ...more } });
+  const creates = (plural) => (request) =>
+    request.method === 'POST' && isWrite(request) && request.path.endsWith(`/${plural}`);
+
+  /** Holds back the first such request until `deliver`, which resolves once the server has answered it. */
+  function delay(relay, filter) {
+    let first;
+    let open;
+    const gate = new Promise((resolve) => (open = resolve));
+    relay.before((request) => {
+      if (first || !filter(request)) return undefined;
+      first = request;
+      return gate;
+    });
+    return {
+      sent: () => relay.until(() => relay.requests.find(filter)),
+      deliver() {
+        open();
+        return relay.until(() => first.status);
+      },
+    };
+  }
+
+  test("a killed runner's create that arrives after its successor has looked", async (context) => {
+    const [box, relay] = await Promise.all([witnessed(context), startRelay(context)]);
+    const file = box.workflow({ params, steps: [{ id: 'a', job: job(`${note('a')}; ${held('go')}`) }] });
+    const late = delay(relay, creates('jobs'));
+    const victim = start(box, file, relay.kubeconfig);
+    await late.sent();
+    victim.child.kill('SIGKILL');
+    const successor = start(box, file);
+    await box.witnessed('a');
+    const status = await late.deliver();
+    box.open('go');
+    const { code } = await successor.done;
+    context
+      .expect({ status, code, ran: box.lines(), litter: await litterIn(box) })
+      .toEqual({ status: 201, code: 0, ran: ['a'], litter: [] });
+  });
+
+  test('a Job that a killed runner had made ahead, for a successor that has no Job left to follow', async (context) => {
+    const [box, relay] = await Promise.all([witnessed(context), startRelay(context)]);
+    const steps = [
+      { id: 'a', job: job(`${held('go')}; ${note('a')}`) },
+      { id: 'pause', needs: [], idempotent: true, exec: { script: 'until [ -e on ]; do sleep 0.1; done' } },
+      { id: 'b', needs: ['a', 'pause'], if: "env.WANTED == 'yes'", job: job(note('b')) },
+    ];
+    const file = box.workflow({ params, steps });
+    const victim = start(box, file, relay.kubeconfig, { WANTED: 'yes' });
+    await relay.until(
+      () =>
+        relay.requests.filter((one) => creates('secrets')(one) && one.body.includes('ownerRef') && one.status)
+          .length === 2,
+    );
+    box.open('go');
+    await victim.printed('a succeeded');
+    victim.child.kill('SIGKILL');
+    box.open('on');
+    const { code, output } = await start(box, file, undefined, { WANTED: 'no' }).done;
+    context
+      .expect({ code, ran: box.lines(), litter: await litterIn(box) }, output)
+      .toEqual({ code: 0, ran: ['a'], litter: [] });
+  });
+
+  test('a create of a Secret that was given up for lost, and arrives after its step has ended', async (context) => {
+    const [box, relay] = await Promise.all([witnessed(context), startRelay(context)]);
+    const steps = [
+      { id: 'a', job: job(note('a')) },
+      { id: 'pause', exec: { script: 'until [ -e on ]; do sleep 0.1; done' } },
+    ];
+    const late = delay(relay, (request) => creates('secrets')(request) && request.body.includes('ownerRef'));
+    const running = start(box, box.workflow({ params, steps }), relay.kubeconfig);
+    const request = await late.sent();
+    relay.cut((one) => one === request);
+    await relay.until(() =>
+      relay.requests.some(({ method, path, status }) => method === 'DELETE' && path.includes('/secrets/') && status),
+    );
+    const status = await late.deliver();
+    box.open('on');
+    const { code } = await running.done;
+    context.expect({ status, code, litter: await litterIn(box) }).toEqual({ status: 201, code: 0, litter: [] });
+  });
+});
 
 describe.skipIf(!testCluster.own)('a short run with a --run-id', () => {
   test('killed before and after each of its writes, and run again, runs each step exactly once', {
@@ -82,9 +177,7 @@ describe.skipIf(!testCluster.own)('a short run with a --run-id', () => {
         'PATCH jobs',
       ]),
     );
-    expect((await box.get('jobs')).items.filter(({ spec }) => spec.suspend || !spec.ttlSecondsAfterFinished)).toEqual(
-      [],
-    );
+    expect(await litterIn(box)).toEqual([]);
   });
 
   test('with the first reply to every write lost, runs each step exactly once', async (context) => {
