@@ -45,6 +45,59 @@ describe.skipIf(!testCluster.own).concurrent('what is known of a Job', () => {
     });
   });
 
+  test('a script whose pod nobody saw end has succeeded, and no default gets past its unknown outputs', async (context) => {
+    const box = await witnessed(context);
+    const steps = [
+      { id: 'a', job: { script: `${note('began')}; ${held('go')}; ${output('tenant=eu')}` } },
+      { id: 'b', job: { env: { T: "${{ steps.a.outputs.?tenant.orValue('none') }}" }, script: note('$T') } },
+    ];
+    const file = box.workflow({ steps });
+    await unwatched(box, file);
+    const { steps: ended, error } = resultOf(await box.kubestep(['run', file, ...json]));
+    context.expect({ first: ended[0].status, ran: box.lines(), why: error.message }).toEqual({
+      first: 'succeeded',
+      ran: ['began'],
+      why: context.expect.stringContaining('its pod is gone'),
+    });
+  });
+
+  test.for([
+    ['fails', 'exit 1', 1],
+    ['is cancelled', held('never'), 130],
+  ])('a script that %s keeps its outputs for its cleanup', async ([, end, expected], context) => {
+    const box = await witnessed(context);
+    const cleanup = { job: { env: { T: '${{ steps.a.outputs.table }}' }, script: note('drop $T') } };
+    const steps = [{ id: 'a', job: { script: `${output('table=scratch')}; ${note('began')}; ${end}` }, cleanup }];
+    const running = box.start(['run', box.workflow({ steps }), '--on-interrupt', 'cancel']);
+    await box.witnessed('began');
+    if (expected === 130) running.child.kill('SIGINT');
+    const { code, output: shown } = await running.done;
+    context.expect({ code, ran: box.lines() }, shown).toEqual({ code: expected, ran: ['began', 'drop scratch'] });
+  });
+
+  test.for([1, -1])('a successor whose clock is %i hour off lets a healthy Job finish', async (hours, context) => {
+    const skew = `const Real = Date, now = () => Real.now() + ${hours * 3_600_000};
+      globalThis.Date = class extends Real {
+        constructor(...given) { super(...(given.length > 0 ? given : [now()])); }
+        static now = now;
+      };`;
+    const box = await witnessed(context, { 'skew.cjs': skew });
+    const steps = [
+      { id: 'a', timeout: '30m', job: { script: `echo working; ${held('go')}; ${note('a')}` } },
+      { id: 'b', timeout: '30m', job: { script: note('b') } },
+    ];
+    const file = box.workflow({ timeout: '50m', steps });
+    const first = box.start(['run', file]);
+    await first.printed('working');
+    first.child.kill('SIGKILL');
+    const second = box.start(['run', file], { env: { NODE_OPTIONS: `--require ${box.path}/skew.cjs` } });
+    await second.printed('working');
+    box.open('go');
+    const { code, output: shown } = await second.done;
+    const minutes = (await box.get('jobs')).items.map(({ spec }) => Math.round(spec.activeDeadlineSeconds / 60));
+    context.expect({ code, ran: box.lines(), minutes }, shown).toEqual({ code: 0, ran: ['a', 'b'], minutes: [30, 30] });
+  });
+
   test.for([
     ['on being stopped for it is lost', `trap 'exit 0' TERM; touch /sick; ${held('never')}`, 'lost'],
     ['by itself has succeeded', 'true', 'succeeded'],
