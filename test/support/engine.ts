@@ -13,8 +13,9 @@ const failure = (code, message, more) => Object.assign(new Error(message), { cod
 
 /**
  * The engine's surroundings in memory. The step kind `work` goes on without its runner, as a Job does. Its config:
- * `name` for the log, `outputs`, `fails` (how many of its first runs do), `lost`, `ticks`, and `gate`, which holds it
- * until `open(gate)`. Work also fails while its name is in `broken`, or starts with an entry there that ends in `|`.
+ * `name` for the log, `outputs`, `unread` (they are), `fails` (how many of its first runs do), `written` (the outputs of
+ * a failure), `lost`, `ticks`, and `gate`, which holds it until `open(gate)`. Work also fails while its name is in
+ * `broken`, or starts with an entry there that ends in `|`, and is lost while its name is in `vanishing`.
  */
 export function engineWorld() {
   const store = memoryStore('test');
@@ -22,6 +23,7 @@ export function engineWorld() {
   const gates = new Map();
   const log = [];
   const broken = new Set();
+  const vanishing = new Set();
   const waiters = new Set();
   let seen = 0;
   const note = (line) => {
@@ -37,17 +39,17 @@ export function engineWorld() {
     return gates.get(name);
   };
 
-  async function perform(work, { name, outputs, fails = 0, lost, ticks = 0, gate: held }) {
+  async function perform(work, { name, outputs, written, fails = 0, lost, ticks = 0, gate: held }) {
     const runs = log.filter((line) => line === `start ${name}`).length;
     note(`start ${name}`);
     for (let left = ticks; left > 0; left--) await tick();
     if (held) await gate(held).promise;
     if (work.stopped) return new Promise(() => {});
-    if (lost) throw failure('lost', `${name} vanished`, { mayStillRun: lost === 'running' });
+    if (lost || vanishing.has(name)) throw failure('lost', `${name} vanished`, { mayStillRun: lost === 'running' });
     const hasFailed =
       runs < fails || [...broken].some((entry) => entry === name || (entry.endsWith('|') && name.startsWith(entry)));
     note(`${hasFailed ? 'fail' : 'end'} ${name}`);
-    if (hasFailed) throw failure('failed', `${name} broke`, { exitCode: 3 });
+    if (hasFailed) throw failure('failed', `${name} broke`, { exitCode: 3, outputs: written });
     return outputs;
   }
 
@@ -81,6 +83,7 @@ export function engineWorld() {
         await context.checkpoint({ key: context.key });
         await live(false);
         if (entry.abandoned) throw failure('failed', 'a successor abandoned it');
+        if (config.unread) context.outputsUnknown('its pod is gone');
         entry.result = perform(entry, config);
         entry.result.then(
           (outputs) => Object.assign(entry, { ending: { outputs } }),
@@ -145,6 +148,7 @@ export function engineWorld() {
     store,
     log,
     broken,
+    vanishing,
     /** What `run` would do with the same options. */
     async plan(workflow, { params, ...request } = {}) {
       return planRun(await prepareWorkflow(await parse(workflow), { plugins: [runner().plugin], params }), request);
@@ -172,6 +176,17 @@ export function engineWorld() {
       await expire(workflow.lock ?? workflow.name);
     },
   };
+}
+
+/** A world in which the workflow has failed once at `broken`, which is mended by now. */
+export async function afterFailure(workflow, ...broken) {
+  const world = engineWorld();
+  for (const name of broken) world.broken.add(name);
+  const first = await world.run(workflow);
+  if (first.result?.status === 'succeeded' || first.error) throw first.error ?? new Error('the first run succeeded');
+  world.broken.clear();
+  world.news();
+  return { world, first, again: (options, edited = workflow) => world.run(edited, options) };
 }
 
 /** A `work` step whose name in the log is its id. */

@@ -41,7 +41,7 @@ export const isWithin = (path, outer) => path.startsWith(outer) && '/['.includes
 export function isNamed(path, typed) {
   const parts = partsOf(path);
   return partsOf(typed).every(
-    ({ id, item }, at) => parts[at]?.id === id && (item ?? parts[at].item) === parts[at].item,
+    ({ id, item }, at) => parts[at]?.id === id && [undefined, '?', parts[at].item].includes(item),
   );
 }
 

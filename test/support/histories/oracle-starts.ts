@@ -44,7 +44,7 @@ function* repeatFaults(database, { step, path, identity, run, release, inputs })
   if (step.rounds && last.outcome === 'unread') return;
   if (step.once && isWhole) {
     if (mayBeUndermined && piece.run === run && isInUndoneItem(database, piece, release)) return;
-    const mayBeInDoubt = mayBeUndermined || database.cleanupAfter(last).length > 0;
+    const mayBeInDoubt = mayBeUndermined || database.cleanupAfter(last).length > 0 || last.outcome === 'unread';
     if (!step.idempotent || !mayBeInDoubt) yield ['repeats once', `${path} has run for this key before`];
     return;
   }
@@ -167,8 +167,10 @@ function* undoFaults(database, { path, step, config, target, run, release, comma
 }
 
 function* cleanupFaults(database, { path, config, run }) {
-  const last = database.attempts.findLast((one) => one.path === path && one.phase === 'do' && one.run === run);
-  if (!last || run.wasKilled || run.hadUnread) return;
-  if (database.cleanupAfter(last).some(({ hasEffect }) => hasEffect)) yield ['cleanup', `${path} is cleaned up twice`];
-  if (last.release.params.tag !== config.tag) yield ['cleanup', `the cleanup of ${path} gets ${config.tag}`];
+  const all = database.attempts.filter((one) => one.path === path && one.phase === 'do' && one.run === run);
+  if (all.length === 0 || run.wasKilled || run.hadUnread) return;
+  const last = all.findLast(({ release }) => release.params.tag === config.tag);
+  if (!last) return yield ['cleanup', `the cleanup of ${path} gets ${config.tag}`];
+  if (database.cleanupAfter(last).some((one) => one.hasEffect && one.config.tag === config.tag))
+    yield ['cleanup', `${path} is cleaned up twice`];
 }

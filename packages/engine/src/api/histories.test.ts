@@ -26,6 +26,8 @@ test('after any history, exit 0 means that the release is in place, and the advi
     const { events, hasTwin } = generate(Number(SEED), number);
     const played = await (hasTwin ? playWithTwin(events) : play(events));
     if (ONLY && !played.fault) console.log(played.player.story.lines.join('\n'));
+    // A long run says at once what to replay.
+    if (process.env.RUNS && played.fault) console.log(`SEED=${SEED} ONLY=${number}: ${played.fault.message}`);
     findings.add(played, `SEED=${SEED} ONLY=${number} ${command}`);
     for (const feature of featuresOf(played.player)) counts.set(feature, (counts.get(feature) ?? 0) + 1);
   }

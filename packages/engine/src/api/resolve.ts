@@ -127,7 +127,7 @@ function pickDuty(duties: readonly Duty[], { step, item, key }: Resolution): Dut
     const parts = partsOf(work.account);
     return (
       pathMatches(step, parts) &&
-      (item === undefined || parts.some((part) => part.item === item)) &&
+      (item === undefined || item === parts.findLast((part) => part.item !== undefined)?.item) &&
       (key ?? work.once) === work.once
     );
   });

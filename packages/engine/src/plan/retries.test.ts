@@ -1,5 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { body, engineWorld, said, statuses, step } from '../../../../test/support/engine.ts';
+import {
+  body,
+  engineWorld,
+  afterFailure as failedOnce,
+  said,
+  statuses,
+  step,
+} from '../../../../test/support/engine.ts';
 import { cancelRun, readOnce, resolveStep } from '../index.ts';
 
 const params = { tag: { default: 'v1' } };
@@ -7,16 +14,9 @@ const tagged = (id, keys) => step(id, { name: `${id} \${{ params.tag }}` }, keys
 const retry = { retryFailed: true };
 const v2 = { ...retry, params: { tag: 'v2' } };
 
-/** A world in which the workflow has failed once at `broken`, which is mended by now. */
 async function afterFailure(workflow, ...broken) {
-  const world = engineWorld();
-  for (const name of broken) world.broken.add(name);
-  const first = await world.run({ params, ...workflow });
-  expect(first.result.status).not.toBe('succeeded');
-  world.broken.clear();
-  world.news();
-  const again = (options, edited = workflow) => world.run({ params, ...edited }, options);
-  return { world, first, again };
+  const failed = await failedOnce({ params, ...workflow }, ...broken);
+  return { ...failed, again: (options, edited = workflow) => failed.again(options, { params, ...edited }) };
 }
 
 describe('a result belongs to its inputs', () => {

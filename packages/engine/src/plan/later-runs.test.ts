@@ -1,0 +1,124 @@
+// What a new run makes of the work of the runs before it.
+import { describe, expect, test } from 'vitest';
+import { afterFailure, body, engineWorld, said, step } from '../../../../test/support/engine.ts';
+import { approveRun, forgetOnce } from '../index.ts';
+
+describe('a plain run after a failed one', () => {
+  const params = { tag: { default: 'v1' } };
+  const file = (keys) => ({ params, steps: [step('convert', {}, keys), step('check')] });
+
+  test('is refused if it would repeat work that stands, and names both ways on', async () => {
+    const { world, first, again } = await afterFailure(file(), 'check');
+    const refused = await again();
+    expect([refused.error.code, world.news()]).toEqual(['invalid', []]);
+    expect(said(refused)).toMatch(new RegExp(`${first.result.id}.*"convert".*--retry-failed\\n.*--new-run$`, 's'));
+  });
+
+  test.for([
+    ['with --new-run', {}, { newRun: true }, ['convert', 'check']],
+    ['with --retry-failed', {}, { retryFailed: true }, ['check']],
+    ['with another param', {}, { params: { tag: 'v2' } }, ['convert', 'check']],
+    ['if the work is idempotent', { idempotent: true }, {}, ['convert', 'check']],
+    ['if it is fresh', { fresh: true }, {}, ['convert', 'check']],
+    ['if once skips it', { once: true }, {}, ['check']],
+    ['if it was undone', { undo: body('back') }, {}, ['convert', 'check']],
+  ])('goes ahead %s', async ([, keys, options, expected]) => {
+    const { world, again } = await afterFailure(file(keys), 'check');
+    expect([(await again(options)).result.status, world.news()]).toEqual(['succeeded', expected]);
+  });
+});
+
+describe('a once step that has moved', () => {
+  const cents = (id, keys) => ({ id, once: true, ...body('x100'), ...keys });
+  const inGroup = (keys, ...steps) => ({ id: 'db', ...keys, steps });
+  const recorded = async (...steps) => {
+    const world = engineWorld();
+    await world.run({ steps });
+    world.news();
+    return world;
+  };
+
+  test.for([
+    ['into a group', inGroup({}, cents('cents'))],
+    ['to another id', cents('to-cents')],
+    ['into a group, with another body', inGroup({}, cents('cents', body('times 100')))],
+  ])('%s is refused', async ([, moved]) => {
+    const world = await recorded(cents('cents'));
+    const refused = await world.run({ steps: [moved] });
+    expect([refused.error.code, world.news()]).toEqual(['invalid', []]);
+    expect(said(refused)).toMatch(/movedFrom: cents.*kubestep once forget orders cents/s);
+  });
+
+  test.for([
+    ['the step', [cents('cents')], [inGroup({}, cents('cents', { movedFrom: 'cents' }))]],
+    ['its group', [inGroup({ id: 'old' }, cents('cents'))], [inGroup({ movedFrom: 'old' }, cents('cents'))]],
+  ])('is the same work with movedFrom on %s, also once that is taken out again', async ([, before, after]) => {
+    const world = await recorded(...before);
+    for (const steps of [after, [inGroup({}, cents('cents'))]])
+      expect([(await world.run({ steps })).result?.status, world.news()]).toEqual(['succeeded', []]);
+  });
+
+  test('is new work once the old path is forgotten', async () => {
+    const world = await recorded(cents('cents'));
+    await forgetOnce(await world.session(), 'orders', { step: 'cents' }, async () => true);
+    await world.run({ steps: [inGroup({}, cents('cents'))] });
+    expect(world.news()).toEqual(['x100']);
+  });
+
+  test.for([
+    ['the old path is still there', [cents('cents'), inGroup({}, cents('cents'))]],
+    ['it has another key', [inGroup({}, cents('cents', { once: 'v2' }))]],
+  ])('has not moved if %s', async ([, steps]) => {
+    const world = await recorded(cents('cents'));
+    await world.run({ steps });
+    expect(world.news()).toEqual(['x100']);
+  });
+});
+
+test('a gate among waves guards the work in later runs too, until it has had a yes', async () => {
+  const world = engineWorld();
+  const keys = { forEach: ['a', 'b', 'c'], waves: [1, 'approve'], once: 'v2' };
+  const workflow = { steps: [step('migrate', { name: '${{ item }}' }, keys)] };
+  for (const reject of [true, true, false]) {
+    expect([(await world.run(workflow, { parkAfter: 0 })).error.code, world.started()]).toEqual(['waiting', ['a']]);
+    await approveRun('orders', { plugins: world.plugins(), reject });
+    expect((await world.run(workflow)).result.status).toBe(reject ? 'failed' : 'succeeded');
+  }
+  expect(world.started()).toEqual(['a', 'b', 'c']);
+});
+
+test.for([
+  ['fixed', ['eu']],
+  ['known only at run time', '${{ steps.schema.outputs.tenants }}'],
+])('a once step over an undone one is named as such, with a list that is %s', async ([, forEach]) => {
+  const schema = step('schema', { outputs: { tenants: ['eu'] } }, { undo: body('down') });
+  const { world, again } = await afterFailure(
+    { steps: [schema, step('fill', {}, { forEach, once: true }), step('check')] },
+    'check',
+  );
+  const { error, result } = await again();
+  expect(world.news()).not.toContain('fill');
+  expect(error ? said({ error }) : result.error.message).toMatch(/"schema", which was undone/);
+});
+
+test('a once step that was cleaned up is not taken as in place by a step that needs it', async () => {
+  const world = engineWorld();
+  const workflow = { steps: [step('window', {}, { once: true, cleanup: body('close') }), step('migrate')] };
+  await world.run(workflow);
+  expect(world.news()).toEqual(['window', 'migrate', 'close']);
+  expect([(await world.run(workflow)).error.code, world.news()]).toEqual(['invalid', []]);
+});
+
+test.for([
+  ['every finished item is in doubt', 40, 'tenant/migrate'],
+  ['only some are', 20, "'tenant[?]/migrate'"],
+])('a hint names the step and no item, if %s', async ([, changed, path]) => {
+  const params = { tag: { default: 'v1' } };
+  const migrate = step('migrate', { name: `migrate \${{ item < ${changed} ? params.tag : "v1" }}` });
+  const steps = [{ id: 'tenant', forEach: '${{ range(40) }}', steps: [migrate] }, step('check')];
+  const { world, again } = await afterFailure({ params, steps }, 'check');
+  const options = { retryFailed: true, params: { tag: 'v2' } };
+  expect(said(await again(options))).toContain(`kubestep run FILE -n test --retry-failed --rerun ${path}\n`);
+  await again({ ...options, rerun: [path.replaceAll("'", '')] });
+  expect(world.news()).toEqual([...Array(changed).fill('migrate v2'), 'check']);
+});
