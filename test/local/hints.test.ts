@@ -131,3 +131,29 @@ test.concurrent('the hints of approve and status carry a stored run on, with par
     tag: '1.10',
   });
 });
+
+test.concurrent('a hint does not repeat the list of a fleet, and still gives it', async (context) => {
+  const params = { tenants: { type: 'list' }, tag: {}, mode: { default: 'plain' } };
+  const all = note('${{ size(params.tenants) }} ${{ params.tag }} ${{ params.mode }}');
+  const steps = [
+    { id: 'all', ...all },
+    { id: 'check', exec: { script: '[ ! -e broken ]' } },
+  ];
+  const cwd = folder(context, { 'w.json': JSON.stringify({ version: 1, name: 'w', params, steps }), broken: '' });
+  const tenants = `tenants=${Array.from({ length: 400 }, (_, number) => `tenant-${number}`)}`;
+  const run = (...more) => kubestep(['run', 'w.json', '--local', '--set', tenants, ...more], { cwd });
+  const failed = await run('--run-id=r1', '--set=tag=v1', '--set=mode=odd');
+  expect(hint(failed.output, 'Carry on')).toBe(
+    'kubestep run w.json --local --params-from r1 --set tag=v1 --set mode=odd --run-id r1 --retry-failed',
+  );
+  // The stored run would bring back its own mode in place of the default.
+  expect(hint((await run('--set=tag=v2', '--retry-failed')).output, 'To run it again')).toContain(tenants);
+  rmSync(join(cwd, 'broken'));
+  const refused = await run('--set=tag=v2', '--set=mode=odd', '--retry-failed');
+  expect(refused.output).not.toContain('tenant-1');
+  const { code } = await paste(hint(refused.output, 'Or start a new run'), { cwd }).done;
+  expect({ code, done: readFileSync(join(cwd, 'done'), 'utf8') }).toEqual({
+    code: 0,
+    done: '400 v1 odd\n400 v2 odd\n',
+  });
+});

@@ -50,6 +50,16 @@ const states = {
   'The run has no runner': [[{ check: { idempotent: true } }, 'hold-check'], (box) => box.killAt('check'), 'check'],
   'A step is lost': [[{}, 'hold-migrate'], (box) => box.killAt('migrate').then(() => box.exits(4)), 'backfill check'],
   'A result is in doubt': [[withUndo, 'fail-check'], (box) => box.exits(1), 'migrate backfill check'],
+  "A step's outputs are unknown": [
+    [
+      {
+        migrate: { exec: { script: 'echo "{" >"$KUBESTEP_OUTPUT"' } },
+        check: { if: 'steps.migrate.outputs.version == 42' },
+      },
+    ],
+    (box) => box.exits(1),
+    'backfill check',
+  ],
   'An undo did not finish': [[withUndo, 'fail-check', 'fail-undo'], (box) => box.exits(1), 'migrate backfill check'],
   'A cleanup is owed': [
     [{ migrate: { cleanup: work('tidy') } }, 'fail-tidy'],

@@ -163,7 +163,7 @@ export class Database {
     }
     const last = named.findLast(({ phase }) => phase !== 'cleanup');
     if (!last) return { as: 'failed' };
-    Object.assign(last, { isResolved: true, resolvedAt: ++this.clock });
+    last.isResolved = true;
     const piece = last.piece ?? last.target?.piece;
     if (!piece) return { as: 'failed' };
     if (last.phase === 'undo') {

@@ -101,7 +101,8 @@ function* waveGateFaults(database, attempt, { step, prefix, item }) {
     });
   const isFor = (one) => one.path === path || (step.wasMoved && one.path === step.id);
   const yeses = database.answers.filter((one) => one.isYes && isFor(one) && (one.run === run || hasOnce));
-  if (yeses.some((yes) => yes.command === command.number - 1 || !isForOtherWork(yes))) return;
+  const isOfThisTry = (yes) => yes.command === command.number - 1 || (yes.run === run && yes.try === run.tries);
+  if (yeses.some((yes) => isOfThisTry(yes) || !isForOtherWork(yes))) return;
 
   const { leaves, lists } = wantedBy(database, release, run);
   const items = lists.get(path)?.items ?? [];

@@ -45,10 +45,7 @@ function* resultFaults(database, { step, path, piece, inputs }, leaves, command)
   if (made.isLost && !made.isResolved) yield ['no evidence', `${path} was lost, and nobody has said how it ended`];
   if (piece.isHalfUndone) yield ['no evidence', `the undo of ${path} is unfinished`];
   if (piece.kept) return;
-  // What a person resolves afterwards does not bring `finally` back.
-  const wasTrueThen = database.attempts.some((one) => one.run === made.run && one.resolvedAt > made.serial);
-  if (step.isFinally && made.inputs !== inputs && !wasTrueThen)
-    yield ['inputs', `${path} last ran with ${made.inputs}`];
+  if (step.isFinally && made.inputs !== inputs) yield ['inputs', `${path} last ran with ${made.inputs}`];
   if (step.isFinally) return;
   const needs = needsAt(command.release.file, path);
   const below = leaves.flatMap((leaf) => {

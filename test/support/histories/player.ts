@@ -132,9 +132,7 @@ export class Player {
         (one) => !one.hasEffect && chainTo(one.release.file, one.path).some(({ step }) => step.continueOnError),
       );
     if (!wasKilled) story.judge(faultsOfCommand(database, command, outcome, plan));
-    // `resolve` may have made a run succeed, which the next command only reports.
-    const isNews = command.mode !== 'ended' || (result?.status === 'succeeded' && command.run.status !== 'succeeded');
-    const ending = command.mode && isNews ? (result ?? stored?.result) : undefined;
+    const ending = command.mode && command.mode !== 'ended' ? (result ?? stored?.result) : undefined;
     if (ending) this.#judgeEnding(command, ending);
     const printed = error?.details?.flatMap((line) => /: (\{.*"verb".*\})$/.exec(line)?.slice(1) ?? []) ?? [];
     const advised = (result ?? ending)?.advice?.flatMap((one) => one.command ?? []);

@@ -51,13 +51,13 @@ export const hasOwnPlugins = ({ plugins }: PreparedWorkflow): boolean => plugins
 export async function driveRun(
   flags: RunFlags,
   prepare: () => Promise<PreparedWorkflow>,
-  formatFor: (workflow: PreparedWorkflow) => CommandFormat,
+  formatFor: (workflow: PreparedWorkflow, run: RunInfo | undefined) => CommandFormat,
 ): Promise<void> {
   let workflow: PreparedWorkflow | undefined;
   let prompt: ApprovalPrompt | undefined;
   let run: RunInfo | undefined;
   let wasStopped = false;
-  const formatCommand: CommandFormat = (command) => formatFor(workflow as PreparedWorkflow)(command);
+  const formatCommand: CommandFormat = (command) => formatFor(workflow as PreparedWorkflow, run)(command);
   const reporter = createReporter(flags, {
     hints: (record) => hintsOf(resultOf(record)?.advice, formatCommand),
     inputs: () =>

@@ -2,7 +2,14 @@ import { exitCodeOf } from '@kubestep/base';
 import { planRun } from '@kubestep/engine';
 import type { Command } from 'commander';
 import { commandFormat } from '../flags/command-format.ts';
-import { addPlaceFlags, addRequestFlags, type PlaceFlags, prepareRequest, type RequestFlags } from '../flags/target.ts';
+import {
+  addPlaceFlags,
+  addRequestFlags,
+  type PlaceFlags,
+  prepareRequest,
+  type RequestFlags,
+  runWithParams,
+} from '../flags/target.ts';
 import { addOutputFlag, type OutputFlags, say, sayJson, table } from '../output/print.ts';
 import { countOf } from '../output/run/wording.ts';
 
@@ -22,7 +29,8 @@ export function define(command: Command): void {
 
 async function plan(file: string, flags: PlaceFlags & RequestFlags & OutputFlags): Promise<void> {
   const workflow = await prepareRequest(file, flags);
-  const formatCommand = commandFormat({ flags, workflow, file, secretParams: workflow.secretParams });
+  const stored = await runWithParams(file, flags);
+  const formatCommand = commandFormat({ flags, workflow, file, secretParams: workflow.secretParams, stored });
   const planned = await planRun(workflow, { ...flags, formatCommand });
   const { namespace, steps, findings, refusals } = planned;
   const at = (level: string): typeof findings => findings.filter((finding) => finding.level === level);

@@ -1,5 +1,5 @@
 // Commands for the user to copy, which must reach the same cluster and namespace as the one that prints them.
-import { shellWord } from '@kubestep/base';
+import { canonicalJson, type Json, shellWord } from '@kubestep/base';
 import { type CommandFormat, commandLine } from '@kubestep/engine';
 import type { Advice, SecretParam } from '@kubestep/workflow';
 import type { Hint } from '../output/hint.ts';
@@ -7,14 +7,26 @@ import { programName } from '../output/program-name.ts';
 import type { ClusterFlags } from './cluster.ts';
 import type { WorkflowFlags } from './workflow.ts';
 
+export interface RunParams {
+  id: string;
+  params: Record<string, Json>;
+}
+
 export interface CommandAtHand {
-  flags: ClusterFlags & WorkflowFlags & { runId?: string | undefined; reuseParams?: boolean | undefined };
+  flags: ClusterFlags & WorkflowFlags & { runId?: string | undefined; reuseParams?: boolean; paramsFrom?: string };
   /** What the workflow says of itself. */
-  workflow: { name: string; namespace?: string | undefined; context?: string | undefined };
+  workflow: {
+    name: string;
+    namespace?: string | undefined;
+    context?: string | undefined;
+    params?: RunParams['params'];
+  };
   /** The workflow file as it was given, if one was. */
   file?: string | undefined;
   /** For `run` and `plan`, which can be given again. */
   secretParams?: readonly SecretParam[] | undefined;
+  /** A run that may have the same params. */
+  stored?: RunParams | undefined;
   /** Only the file can load the plugins that know how to stop their steps. */
   hasPlugins?: boolean | undefined;
 }
@@ -35,18 +47,36 @@ function setWords(pair: string, secrets: readonly SecretParam[]): string[] {
   return ['--set', `"${secret.name}=\${${variable}:?}"`];
 }
 
-export function commandFormat({ flags, workflow, file, secretParams, hasPlugins }: CommandAtHand): CommandFormat {
-  const { local, kubeconfig, set = [], values = [], runId } = flags;
+export const isLong = (pair: string): boolean => pair.length > 200;
+
+/** A long value, such as the list of a fleet, is taken from a stored run, where that gives just the same params. */
+function paramWords({ flags, workflow: { params = {} }, stored, secretParams = [] }: CommandAtHand): string[] {
+  const { set = [], values = [], reuseParams, paramsFrom } = flags;
+  const nameIn = (pair: string): string => pair.slice(0, pair.indexOf('='));
+  const isSecret = (name: string): boolean => secretParams.some((param) => param.name === name);
+  const isStored = (name: string): boolean =>
+    !isSecret(name) && canonicalJson(stored?.params[name] ?? null) === canonicalJson(params[name] ?? null);
+  const long = set.filter((pair) => isLong(pair) && isStored(nameIn(pair))).map(nameIn);
+  const isExact = Object.keys(params).every(
+    (name) => isSecret(name) || isStored(name) || set.map(nameIn).includes(name),
+  );
+  const from = long.length > 0 && isExact && values.length === 0 ? stored : undefined;
+  return [
+    ...(reuseParams && !from ? ['--reuse-params'] : []),
+    ...option('--params-from', from?.id ?? paramsFrom),
+    ...values.flatMap((path) => option('--values', path)),
+    ...set.filter((pair) => !from || !long.includes(nameIn(pair))).flatMap((pair) => setWords(pair, secretParams)),
+  ];
+}
+
+export function commandFormat(atHand: CommandAtHand): CommandFormat {
+  const { flags, workflow, file, secretParams, hasPlugins } = atHand;
+  const { local, kubeconfig, runId } = flags;
   const placeWords = (namespace: string | undefined, context: string | undefined): string[] =>
     local
       ? ['--local', ...option('-n', flags.namespace)]
       : [...option('-n', namespace), ...option('--context', context), ...option('--kubeconfig', kubeconfig)];
-  const params = [
-    ...(flags.reuseParams ? ['--reuse-params'] : []),
-    ...values.flatMap((path) => option('--values', path)),
-    ...set.flatMap((pair) => setWords(pair, secretParams ?? [])),
-    ...option('--name', flags.name),
-  ];
+  const params = [...paramWords(atHand), ...option('--name', flags.name)];
   const run = file !== undefined && secretParams ? { words: [fileWord(file), ...params], runId } : undefined;
   return (command) => {
     if (command.verb === 'run' && !command.stored && run) {

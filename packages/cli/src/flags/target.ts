@@ -1,11 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Json, KubestepError, parseDuration } from '@kubestep/base';
-import { type CommandFormat, readRun, type Target } from '@kubestep/engine';
+import { type CommandFormat, readRun, type StoredRun, type Target } from '@kubestep/engine';
 import { isModuleFile, loadPlugins, type PreparedWorkflow, prepareWorkflow, readIdentity } from '@kubestep/workflow';
 import { type Command, InvalidArgumentError } from 'commander';
 import { askForSecret, canAsk } from '../output/terminal-input.ts';
 import { addClusterFlags, type ClusterFlags } from './cluster.ts';
-import { commandFormat } from './command-format.ts';
+import { commandFormat, isLong, type RunParams } from './command-format.ts';
 import { builtinPlugins } from './plugins.ts';
 import { addWorkflowFlags, collect, type WorkflowFlags } from './workflow.ts';
 
@@ -19,6 +19,7 @@ export interface RequestFlags {
   rerun?: string[];
   keep?: string[];
   reuseParams?: boolean;
+  paramsFrom?: string;
 }
 
 export const addWorkflowArgument = (command: Command): Command =>
@@ -34,6 +35,7 @@ export function addRequestFlags(command: Command): Command {
     .option('--rerun <step>', 'run this step again although it has a result (repeatable)', collect)
     .option('--keep <step>', 'keep the result of this step although it is in doubt (repeatable)', collect)
     .option('--reuse-params', 'take the params of the last run, or of the one that --run-id names')
+    .option('--params-from <id>', 'take the params of this run')
     .option('--abandon', 'give up the undo and cleanup that an earlier run owes');
 }
 
@@ -53,13 +55,27 @@ export function prepareFile(
   return prepareWorkflow(file, { plugins: builtinPlugins(flags), set, values, name, partial, reused });
 }
 
+const earlierRun = async (target: Target, { runId }: RequestFlags): Promise<StoredRun | undefined> =>
+  (await readRun(target, runId)) ?? readRun(target, undefined);
+
+/** The run that a hint can name in place of a long `--set`. The command itself reports a store that cannot be read. */
+export async function runWithParams(file: string, flags: PlaceFlags & RequestFlags): Promise<RunParams | undefined> {
+  if (!flags.set?.some(isLong)) return undefined;
+  const earlier = await earlierRun(await findTarget(file, flags), flags).catch(() => undefined);
+  return earlier?.uid ? { id: earlier.run.id, params: earlier.params ?? {} } : undefined;
+}
+
 /** For `run` and `plan`. Secrets are never stored, so under `--reuse-params` a terminal asks for those that are missing. */
 export async function prepareRequest(file: string, flags: PlaceFlags & RequestFlags): Promise<PreparedWorkflow> {
-  if (!flags.reuseParams) return prepareFile(file, flags);
+  const { reuseParams, paramsFrom } = flags;
+  if (!reuseParams && paramsFrom === undefined) return prepareFile(file, flags);
   const target = await findTarget(file, flags);
-  const earlier = (await readRun(target, flags.runId)) ?? (await readRun(target, undefined));
-  if (!earlier?.uid)
-    throw new KubestepError('invalid', `--reuse-params finds no run of "${target.name}" whose params are still stored`);
+  const earlier = await (paramsFrom === undefined ? earlierRun(target, flags) : readRun(target, paramsFrom));
+  if (!earlier?.uid) {
+    const missing =
+      paramsFrom === undefined ? '--reuse-params finds no run' : `--params-from finds no run ${paramsFrom}`;
+    throw new KubestepError('invalid', `${missing} of "${target.name}" whose params are still stored`);
+  }
   const { set = [], values, name } = flags;
   const sources = { plugins: builtinPlugins(flags), reused: earlier.params, values, name };
   const typed: string[] = [];

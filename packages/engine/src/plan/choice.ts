@@ -77,7 +77,14 @@ export function chooseRun(input: PlanInput): RunChoice {
       entry?.result !== undefined &&
       number > 1 &&
       run.root.steps.every(({ state }) => state.status === 'pending');
-    if (wasBeingReopened || canReopen(run, isNamed) || (outdated.length > 0 && !result && !hasBegunToWrapUp(run))) {
+    // If it has succeeded only on a person's word, its `finally` has still to learn that.
+    const isResolved = isSame && result?.resolved && !result.superseded;
+    if (
+      wasBeingReopened ||
+      isResolved ||
+      canReopen(run, isNamed) ||
+      (outdated.length > 0 && !result && !hasBegunToWrapUp(run))
+    ) {
       const changed = isInPlace(run) && changedInputs(run, workflow)[0];
       if (!changed) return { type: 'retry', run };
       const because = `run ${id} had got through its steps, and ${changed} has changed: this is the next release`;
@@ -87,10 +94,8 @@ export function chooseRun(input: PlanInput): RunChoice {
   if (isNamed && !isSame) return otherInput(workflow, id, differences(run, workflow));
   const otherEnv = outdated.filter(({ name }) => name !== undefined);
   if (isNamed && result && otherEnv.length > 0) return otherInput(workflow, id, describeOutdated(otherEnv));
-  // A run that ended but is still listed as open never got to tell anyone its result. Nor did one that `resolve` ended.
-  const isUntold =
-    unfinishedRun(input, stored.history)?.id === id ||
-    (isSame && result?.resolved && result.status === 'succeeded' && !request.rerun?.length);
+  // A run that ended but is still listed as open never got to tell anyone its result.
+  const isUntold = unfinishedRun(input, stored.history)?.id === id;
   if (!isNamed && (!isUntold || (result && outdated.length > 0))) return { type: 'new' };
   const isRerun = request.rerun?.length && canonicalJson(request.rerun) !== canonicalJson(rerun);
   if (!isRerun) return { type: result ? 'report' : 'carry-on', run };

@@ -198,7 +198,14 @@ export class Forecast {
     const givesSame = done && canonicalJson(outputs ?? null) === canonicalJson(outputsOf(done.end));
     const isSame = (step: StepPlan): boolean =>
       step.giving === resultAt(step.account) && step.items.every(({ verdict }) => keptAsItIs(verdict));
-    if (done && givesSame && !done.gone && main.every(isSame) && !worksIn(account).some(cleanupIsDue)) {
+    if (
+      done &&
+      givesSame &&
+      !done.gone &&
+      !done.end?.resolved &&
+      main.every(isSame) &&
+      !worksIn(account).some(cleanupIsDue)
+    ) {
       for (const step of inner) if (step.outline.finally) Object.assign(step, { items: [], runs: false, wanted: true });
       return { ...spot, inner, runs: false, verdict: { action: 'keep', work: done } };
     }

@@ -10,7 +10,7 @@ describe('a plain run after a failed one', () => {
   test('is refused if it would repeat work that stands, and names both ways on', async () => {
     const { world, first, again } = await afterFailure(file(), 'check');
     const refused = await again();
-    expect([refused.error.code, world.news()]).toEqual(['invalid', []]);
+    expect({ code: refused.error.code, ran: world.news() }).toEqual({ code: 'invalid', ran: [] });
     expect(said(refused)).toMatch(new RegExp(`${first.result.id}.*"convert".*--retry-failed\\n.*--new-run$`, 's'));
   });
 
@@ -24,7 +24,10 @@ describe('a plain run after a failed one', () => {
     ['if it was undone', { undo: body('back') }, {}, ['convert', 'check']],
   ])('goes ahead %s', async ([, keys, options, expected]) => {
     const { world, again } = await afterFailure(file(keys), 'check');
-    expect([(await again(options)).result.status, world.news()]).toEqual(['succeeded', expected]);
+    expect({ status: (await again(options)).result.status, ran: world.news() }).toEqual({
+      status: 'succeeded',
+      ran: expected,
+    });
   });
 });
 
@@ -45,7 +48,7 @@ describe('a once step that has moved', () => {
   ])('%s is refused', async ([, moved]) => {
     const world = await recorded(cents('cents'));
     const refused = await world.run({ steps: [moved] });
-    expect([refused.error.code, world.news()]).toEqual(['invalid', []]);
+    expect({ code: refused.error.code, ran: world.news() }).toEqual({ code: 'invalid', ran: [] });
     expect(said(refused)).toMatch(/movedFrom: cents.*kubestep once forget orders cents/s);
   });
 
@@ -55,7 +58,10 @@ describe('a once step that has moved', () => {
   ])('is the same work with movedFrom on %s, also once that is taken out again', async ([, before, after]) => {
     const world = await recorded(...before);
     for (const steps of [after, [inGroup({}, cents('cents'))]])
-      expect([(await world.run({ steps })).result?.status, world.news()]).toEqual(['succeeded', []]);
+      expect({ status: (await world.run({ steps })).result?.status, ran: world.news() }).toEqual({
+        status: 'succeeded',
+        ran: [],
+      });
   });
 
   test('is new work once the old path is forgotten', async () => {
@@ -80,7 +86,10 @@ test('a gate among waves guards the work in later runs too, until it has had a y
   const keys = { forEach: ['a', 'b', 'c'], waves: [1, 'approve'], once: 'v2' };
   const workflow = { steps: [step('migrate', { name: '${{ item }}' }, keys)] };
   for (const reject of [true, true, false]) {
-    expect([(await world.run(workflow, { parkAfter: 0 })).error.code, world.started()]).toEqual(['waiting', ['a']]);
+    expect({ code: (await world.run(workflow, { parkAfter: 0 })).error.code, ran: world.started() }).toEqual({
+      code: 'waiting',
+      ran: ['a'],
+    });
     await approveRun('orders', { plugins: world.plugins(), reject });
     expect((await world.run(workflow)).result.status).toBe(reject ? 'failed' : 'succeeded');
   }
@@ -106,7 +115,7 @@ test('a once step that was cleaned up is not taken as in place by a step that ne
   const workflow = { steps: [step('window', {}, { once: true, cleanup: body('close') }), step('migrate')] };
   await world.run(workflow);
   expect(world.news()).toEqual(['window', 'migrate', 'close']);
-  expect([(await world.run(workflow)).error.code, world.news()]).toEqual(['invalid', []]);
+  expect({ code: (await world.run(workflow)).error.code, ran: world.news() }).toEqual({ code: 'invalid', ran: [] });
 });
 
 test.for([

@@ -62,7 +62,7 @@ describe.for([
   test('otherwise nothing runs', async () => {
     const { world, again } = await afterFailure(file(), 'smoke');
     const refused = await again({ ...retry, ...options }, file({}, ...added));
-    expect([refused.error.code, world.news()]).toEqual(['invalid', []]);
+    expect({ code: refused.error.code, ran: world.news() }).toEqual({ code: 'invalid', ran: [] });
     expect(said(refused)).toMatch(/step "grant": .*"(move|extra|added)"/);
   });
 });
@@ -85,11 +85,11 @@ describe('env is an input like a param', () => {
     ['another', 'v2', {}, ['invalid', []]],
     ['another and --keep', 'v2', { keep: ['deploy'] }, ['succeeded', ['last']]],
     ['another and --retry-failed, which asks again', 'v2', retry, ['waiting', ['deploy v2']]],
-  ])('a parked run, with %s', async ([, IMAGE, flags, expected]) => {
+  ])('a parked run, with %s', async ([, IMAGE, flags, [status, ran]]) => {
     const world = await parked();
     vi.stubEnv('IMAGE', IMAGE);
     const { result, error } = await world.run(workflow, { parkAfter: 0, ...flags });
-    expect([result?.status ?? error.code, world.news()]).toEqual(expected);
+    expect({ status: result?.status ?? error.code, ran: world.news() }).toEqual({ status, ran });
   });
 });
 
@@ -143,7 +143,10 @@ describe('outputs that could not be read', () => {
   ])('stop a step that reads them with %s', async ([, reader]) => {
     const world = engineWorld();
     const { result } = await world.run({ steps: [unread, reader] });
-    expect([statuses(result), world.news()]).toEqual([['count succeeded', 'use failed'], ['count']]);
+    expect({ steps: statuses(result), ran: world.news() }).toEqual({
+      steps: ['count succeeded', 'use failed'],
+      ran: ['count'],
+    });
     expect(result.steps[0].outputsUnknown).toBe('its pod is gone');
     expect(result.steps[1].error.message).toContain('its pod is gone');
   });
@@ -156,9 +159,12 @@ describe('outputs that could not be read', () => {
   test('are given with resolve, and a retry is refused until then', async () => {
     const steps = [unread, step('use', { name: 'use ${{ steps.count.outputs.rows }}' })];
     const { world, again } = await afterFailure({ steps });
-    expect([(await again(retry)).error.code, world.news()]).toEqual(['invalid', []]);
+    expect({ code: (await again(retry)).error.code, ran: world.news() }).toEqual({ code: 'invalid', ran: [] });
     await resolveStep(await world.session(), 'orders', { step: 'count', as: 'succeeded', outputs: { rows: 7 } });
-    expect([(await again(retry)).result.status, world.news()]).toEqual(['succeeded', ['use 7']]);
+    expect({ status: (await again(retry)).result.status, ran: world.news() }).toEqual({
+      status: 'succeeded',
+      ran: ['use 7'],
+    });
   });
 });
 
@@ -178,15 +184,25 @@ describe('resolve on a step that repeats speaks of its open round', () => {
     world.vanishing.clear();
     world.news();
     await resolveStep(await world.session(), 'orders', { step: 'fill', as, outputs });
-    expect([(await world.run(workflow, retry)).result.status, world.news()]).toEqual(['succeeded', expected]);
+    expect({ status: (await world.run(workflow, retry)).result.status, ran: world.news() }).toEqual({
+      status: 'succeeded',
+      ran: expected,
+    });
   });
 });
 
-test('a run that resolve has made succeed is reported by a retry, and nothing runs again', async () => {
-  const { world, first, again } = await afterFailure({ steps: [step('a'), step('b')] }, 'b');
-  await resolveStep(await world.session(), 'orders', { step: 'b', as: 'succeeded' });
+test('after resolve has made a run succeed, a retry runs only each finally, which learns of that', async () => {
+  const tell = (id) => step(id, { name: `${id} \${{ run.status }}` });
+  const steps = [step('a'), { id: 'group', steps: [step('b')], finally: [tell('inner')] }];
+  const { world, first, again } = await afterFailure({ steps, finally: [tell('outer')] }, 'b');
+  const { advice } = await resolveStep(await world.session(), 'orders', { step: 'group/b', as: 'succeeded' });
+  expect(advice.map(({ command }) => command.retryFailed)).toEqual([true]);
   const { result } = await again(retry);
-  expect([result.id, result.status, world.news()]).toEqual([first.result.id, 'succeeded', []]);
+  expect({ id: result.id, status: result.status, ran: world.news() }).toEqual({
+    id: first.result.id,
+    status: 'succeeded',
+    ran: ['inner succeeded', 'outer succeeded'],
+  });
 });
 
 test('a step that was waiting to retry when another was lost is reported as it ended', async () => {

@@ -6,6 +6,7 @@ import { itemText } from '../ledger/ledger.ts';
 import { type Duty, nameOf, pathOf, subjectOfDuty } from '../ledger/paths.ts';
 import { waitingOf } from './questions.ts';
 import type { RunState } from './state.ts';
+import { stepsIn } from './tree.ts';
 
 export type RunCommand = Extract<Command, { verb: 'run' }>;
 
@@ -68,7 +69,11 @@ export function adviceFor(run: RunState, again: RunCommand = { verb: 'run', work
   const { name, ledger } = run;
   const { result } = run.try;
   if (!result) return waitingAdvice(name, waitingOf(run));
-  if (result.status === 'succeeded' || result.superseded) return [];
+  if (result.superseded) return [];
+  if (result.status === 'succeeded')
+    return result.resolved && stepsIn(run.root).some(({ outline }) => outline.finally)
+      ? [{ text: 'To run "finally" for the success', command: { ...again, retryFailed: true } }]
+      : [];
   const open = unresolved(ledger);
   const owed = failedCleanups(ledger).filter((duty) => endOfDuty(duty)?.status !== 'lost');
   const text =

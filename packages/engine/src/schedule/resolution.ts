@@ -91,7 +91,9 @@ function restate(item: Item): void {
   if (item.type === 'group') {
     const { block, task } = item;
     if (!block || task.status !== 'ended') return;
-    updateTask(item, () => finish(item, groupOutcome(block), task.end.at));
+    const outcome = groupOutcome(block);
+    const isOnWord = outcome.status === 'succeeded' && (task.end.resolved || task.end.status !== 'succeeded');
+    updateTask(item, () => finish(item, outcome, task.end.at, isOnWord ? { resolved: true } : {}));
   }
   const { step } = item;
   if (isOver(step))

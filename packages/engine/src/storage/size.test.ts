@@ -30,7 +30,7 @@ describe('old once keys', () => {
   test('still skip, are listed, and can be read with no right to list', async () => {
     const world = await released(file({ version: 42 }), 6);
     const { result } = await world.run(file({ version: 42 }), { params: { tag: 'v0' } });
-    expect([world.news(), result.steps[1].outputs]).toEqual([[], { version: 42 }]);
+    expect({ ran: world.news(), ...result.steps[1] }).toMatchObject({ ran: [], outputs: { version: 42 } });
     expect((await listOnce(await world.session(), 'orders')).records).toHaveLength(6 * tenants.length);
     const store = () => ({ ...world.store, list: undefined, write: undefined });
     const reader = await sessionOf({ name: 'orders', directory: '.', plugins: [{ name: 'get', store }] }, () => {});
@@ -42,7 +42,10 @@ describe('old once keys', () => {
     const workflow = file({ text: 'x'.repeat(200) });
     const world = await released(workflow, 6);
     const { result } = await world.run(workflow, { params: { tag: 'v0' } });
-    expect([world.news(), result.steps[1].outputsUnknown]).toEqual([[], 'those of an old "once" key are not kept']);
+    expect({ ran: world.news(), ...result.steps[1] }).toMatchObject({
+      ran: [],
+      outputsUnknown: 'those of an old "once" key are not kept',
+    });
   });
 
   test('can be forgotten, and go with their workflow', async () => {
@@ -61,9 +64,9 @@ test('the step that takes a run past its limit fails, and the next run starts', 
   const file = (count) => ({ steps: [{ id: 'each', forEach: `\${{ range(${count}) }}`, blob: {} }] });
   const { result } = await world.run(file(200), { plugins: [blob] });
   const failed = result.steps.findLast(({ status }) => status === 'failed');
-  expect([failed.index, failed.error.message]).toEqual([
-    131,
-    "it ran to its end, but the run's outputs, errors and items would pass their limit of 64 MiB",
-  ]);
+  expect(failed).toMatchObject({
+    index: 131,
+    error: { message: "it ran to its end, but the run's outputs, errors and items would pass their limit of 64 MiB" },
+  });
   expect((await world.run(file(1), { plugins: [blob] })).result.status).toBe('succeeded');
 });

@@ -125,7 +125,8 @@ export function timeline(tree: StepTree, { logs, rounds, now }: Sources): Conten
   return tree.roots.map((node) => stepFold(node, isNotable(node)));
 }
 
-function outputsOf({ outputs = {} }: StepSummary): Content {
+function outputsOf({ outputs = {}, outputsUnknown }: StepSummary): Content {
+  if (outputsUnknown) return html`<h3>Outputs</h3><p>They are not known: ${outputsUnknown}.</p>`;
   const rows = Object.entries(outputs).map(([name, value]) => {
     const text = valueText(value);
     return [name, html`<code>${text.slice(0, longestOutput)}${text.length > longestOutput && '…'}</code>`] as const;
