@@ -14,6 +14,10 @@ import { storedAdvice } from './stored-runs.ts';
 import { type StoredRunOptions, sessionOf, type Target, targetOf } from './target.ts';
 
 const defaultTimeout = 86_400_000;
+const firstReadTimeout = 10_000;
+
+/** `startWaiting` says that what is already stored has been read, and was no answer. */
+type Following = Session & { startWaiting(): void };
 
 export interface WatchRunOptions extends StoredRunOptions {
   /** Milliseconds. 24 hours unless given. */
@@ -89,19 +93,21 @@ function withinTimeout<T>(
   target: Target,
   timeout: number | undefined = defaultTimeout,
   awaited: string,
-  follow: (session: Session) => Promise<T>,
+  follow: (session: Following) => Promise<T>,
 ): Observable<RunEvent | Exclude<T, void>> {
   return new Observable((subscriber) => {
     const stop = new AbortController();
     const session = sessionOf(target, (event) => subscriber.next(event), stop.signal);
-    session.records.retryUntil(Date.now() + timeout);
+    const deadline = Date.now() + timeout;
+    session.records.retryUntil(deadline);
     const timedOut = (): void =>
       subscriber.error(
         new KubestepError('timeout', `timed out after ${formatDuration(timeout)} waiting for ${awaited}`),
       );
     // However short the timeout, what is already stored gets read.
-    subscriber.add(after(Math.max(timeout, 1000), timedOut));
-    follow(session).then(
+    subscriber.add(after(Math.max(timeout, firstReadTimeout), timedOut));
+    const startWaiting = (): void => subscriber.add(after(Math.max(deadline - Date.now(), 0), timedOut));
+    follow({ ...session, startWaiting }).then(
       (value) => {
         if (value !== undefined) subscriber.next(value as Exclude<T, void>);
         subscriber.complete();
@@ -117,13 +123,14 @@ function withinTimeout<T>(
  * make one more look: `exhaustMap` would miss them, and `concatMap` would read once for each.
  */
 async function until<T>(
-  session: Session,
+  session: Following,
   names: readonly RecordName[],
   awaited: string | undefined,
   look: (first: boolean) => Promise<T | undefined>,
 ): Promise<T> {
   let found = await look(true);
   if (found !== undefined) return found;
+  session.startWaiting();
   if (awaited) notify(session, `waiting for ${awaited}`);
   let changed = Promise.resolve();
   let wake = (): void => {};

@@ -24,7 +24,7 @@ vi.mock('../plan/plan.ts', async (original) =>
 );
 
 test('deciding changes nothing that it is given', async () => {
-  for (let number = 0; number < 4; number++) expect((await play(generate(7, number).events)).fault).toBeUndefined();
+  for (let number = 0; number < 8; number++) expect((await play(generate(7, number).events)).fault).toBeUndefined();
   for (const results of Object.values(calls))
     expect({ isWatched: results.length > 20, hasChanged: results.includes(false) }).toEqual({
       isWatched: true,
