@@ -1,14 +1,4 @@
 // Plays a history as a user would, has the oracle judge each move, and keeps the story.
-import {
-  approveRun,
-  cancelRun,
-  forgetOnce,
-  listOnce,
-  pauseRun,
-  readRun,
-  resolveStep,
-  resumeRun,
-} from '../../../packages/engine/src/index.ts';
 import { Database } from './database.ts';
 import { chainTo, outlineOf, stepsIn, textOf } from './file.ts';
 import { faultsOfCommand, faultsOfEnding } from './oracle-endings.ts';
@@ -125,7 +115,7 @@ export class Player {
     story.outcome(command, outcome, dieAt);
     this.succeededWith = undefined;
     this.#isPlanCertain = !wasKilled && (this.#isPlanCertain || command.mode !== undefined);
-    const stored = wasKilled || error?.code === 'waiting' ? await readRun(this.runner.target, undefined) : undefined;
+    const stored = wasKilled || error?.code === 'waiting' ? await this.runner.engine.readRun(this.runner.target, undefined) : undefined;
     if (wasKilled && stored) this.#noteKill(command, stored);
     for (const run of database.runs.values())
       run.hadToleratedFailure ||= database.attempts.some(
@@ -175,14 +165,14 @@ export class Player {
   /** A kill can leave a run half announced, and then there is none to pause. */
   #pause() {
     const tolerate = (error) => (error.code === 'failed' ? undefined : Promise.reject(error));
-    return this.#act('pause', pauseRun('orders', this.runner.target).catch(tolerate));
+    return this.#act('pause', this.runner.engine.pauseRun('orders', this.runner.target).catch(tolerate));
   }
 
   async #cancel() {
     const run = [...this.database.runs.values()].at(-1);
     if (run && !run.status) run.wasCancelled = true;
-    await this.#act('cancel', cancelRun('orders', this.runner.target));
-    const stored = await readRun(this.runner.target, undefined);
+    await this.#act('cancel', this.runner.engine.cancelRun('orders', this.runner.target));
+    const stored = await this.runner.engine.readRun(this.runner.target, undefined);
     if (run && stored?.result) run.status ??= stored.result.status;
     this.advice = stored?.advice.flatMap(({ command }) => command ?? []) ?? [];
   }
@@ -199,7 +189,7 @@ export class Player {
       );
       if (open && !open.isCleanedByHand && waiting.questions.length === 0 && run.tries === 1)
         this.story.fail('pause', `the pause holds while the cleanup of ${open.path} is pending`);
-      await this.#act('resume', resumeRun('orders', runner.target));
+      await this.#act('resume', this.runner.engine.resumeRun('orders', runner.target));
     }
     for (const { path } of word === 'yes' ? waiting.questions : waiting.questions.slice(0, 1)) {
       const isYes = word === 'yes';
@@ -208,7 +198,7 @@ export class Player {
       const options = { ...runner.target, step: path, reject: !isYes, undo: word === 'undo' };
       await this.#act(
         `${{ yes: 'approve', no: 'reject', undo: 'reject-and-undo' }[word]} ${path}`,
-        approveRun('orders', options),
+        this.runner.engine.approveRun('orders', options),
       );
     }
     return true;
@@ -246,7 +236,7 @@ export class Player {
     const { verb: _verb, workflow, ...query } = command;
     const found = { outputs: undefined, ...this.database.lookAt(command, prefersKeeping) };
     const text = `resolve ${query.step}${query.item ? `[${query.item}]` : ''} ${query.cleanup ? '--cleanup' : `--as ${found.as}`}`;
-    return this.#act(text, resolveStep(this.runner.session(), workflow, { ...query, ...found }));
+    return this.#act(text, this.runner.engine.resolveStep(this.runner.session(), workflow, { ...query, ...found }));
   }
 
   /** The ways on from a `once` step that has moved are an edit, and forgetting its records. */
@@ -257,11 +247,11 @@ export class Player {
     const [{ id }] = moved;
     const session = this.runner.session();
     const isAllEnded = [...this.database.runs.values()].every(({ status }) => status);
-    if (choice % 2 === 1 && isAllEnded && (await listOnce(session, 'orders', id)).records.length > 0) {
+    if (choice % 2 === 1 && isAllEnded && (await this.runner.engine.listOnce(session, 'orders', id)).records.length > 0) {
       for (const piece of this.database.pieces) piece.isGivenUp ||= piece.step.id === id && !piece.step.wasMoved;
       await this.#act(
         `forget ${id}`,
-        forgetOnce(session, 'orders', { step: id }, async () => true),
+        this.runner.engine.forgetOnce(session, 'orders', { step: id }, async () => true),
       );
       return true;
     }

@@ -1,7 +1,7 @@
 // Gives commands to the engine, with a step kind that acts on the model database and a store that can kill the runner.
 import { setImmediate as tick } from 'node:timers/promises';
 import { lastValueFrom, tap } from 'rxjs';
-import { planRun, runPrepared, sessionOf } from '../../../packages/engine/src/index.ts';
+import * as engine from '../../../packages/engine/src/index.ts';
 import { prepareWorkflow } from '../../../packages/workflow/src/index.ts';
 import { engineWorld } from '../engine.ts';
 import { partsOf } from './file.ts';
@@ -12,14 +12,15 @@ const failure = (code, message, more?) => Object.assign(new Error(message), { co
 /** Prepared workflows hold their plugins and are shared between histories, so the one plugin serves whoever plays. */
 let present;
 const prepared = new Map();
+export const thisBuild = { ...engine, prepareWorkflow, version: 'this build' };
 const act = Object.fromEntries(
   ['run', 'attach', 'stop'].map((method) => [method, (given, context) => present[method](given, context)]),
 );
 const plugins = [{ name: 'model', steps: { act }, store: () => present.guardedStore() }];
 
-function prepare({ key, text, name, params, stage }) {
+function prepare({ prepareWorkflow, version }, { key, text, name, params, stage }) {
   if (prepared.size > 200) prepared.clear();
-  const id = `${name} ${key}`;
+  const id = `${version} ${name} ${key}`;
   const workflow = { name: 'orders', file: name, directory: process.cwd(), text };
   if (!prepared.has(id)) prepared.set(id, prepareWorkflow(workflow, { plugins, params, env: { STAGE: stage } }));
   return prepared.get(id);
@@ -35,6 +36,7 @@ export class Runner {
   #works = new Map();
   #life = { moments: 0 };
   troubles = [];
+  engine = thisBuild;
   target = { name: 'orders', directory: '.', plugins, formatCommand: JSON.stringify };
 
   /** `onStart` sees each attempt before the database does. */
@@ -44,7 +46,7 @@ export class Runner {
   }
 
   session() {
-    return sessionOf(this.target);
+    return this.engine.sessionOf(this.target);
   }
 
   guardedStore() {
@@ -65,18 +67,18 @@ export class Runner {
   }
 
   async plan({ release, options }) {
-    return planRun(await prepare(release), { ...options, formatCommand: JSON.stringify });
+    return this.engine.planRun(await prepare(this.engine, release), { ...options, formatCommand: JSON.stringify });
   }
 
   /** `dieAt` counts the moments before and after each write. */
   async give(command, dieAt, onEvent) {
     const life = { moments: 0, dieAt, command, isDead: false };
-    const workflow = await prepare(command.release);
+    const workflow = await prepare(this.engine, command.release);
     this.#life = life;
     const options = { ...command.options, parkAfter: 0, formatCommand: JSON.stringify };
     let timer;
     const outcome = await Promise.race([
-      lastValueFrom(runPrepared(async () => workflow, options).pipe(tap(onEvent))).then(
+      lastValueFrom(this.engine.runPrepared(async () => workflow, options).pipe(tap(onEvent))).then(
         ({ result }) => ({ result }),
         (error) => ({ error }),
       ),
