@@ -1,9 +1,9 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { lastValueFrom, tap } from 'rxjs';
+import { fingerprint } from '../../packages/base/src/index.ts';
 import { planRun, runWorkflow, sessionOf } from '../../packages/engine/src/index.ts';
 import { lockName } from '../../packages/engine/src/storage/lock.ts';
 import { memoryStore } from '../../packages/engine/src/storage/memory.ts';
-import { Records } from '../../packages/engine/src/storage/records.ts';
 import { parseWorkflow, prepareWorkflow } from '../../packages/workflow/src/index.ts';
 
 const parse = (workflow) =>
@@ -140,9 +140,15 @@ export function engineWorld() {
       look();
     });
 
-  /** Stands in for the seconds that a dead holder's lock takes to pass on. */
-  const expire = (name = 'orders') =>
-    new Records(store).update(lockName(name), (lock) => lock && { ...lock, holder: undefined });
+  /** Stands in for the seconds that a dead holder's lock takes to pass on. The record keeps its format. */
+  async function expire(name = 'orders') {
+    const lock = await store.read(lockName(name));
+    if (!lock) return;
+    const { format, data } = JSON.parse(lock.text);
+    delete data.holder;
+    const text = JSON.stringify({ format, sum: fingerprint(JSON.stringify(data)), data });
+    await store.write(lockName(name), text, lock.version);
+  }
 
   return {
     store,
