@@ -95,6 +95,8 @@ export type WorkFact =
   | { type: 'keyed'; once: string }
   /** A try has set out to do it again, or a person has removed its `once` record. */
   | { type: 'dropped' | 'forgotten' }
+  /** It is never undone, for a reason that the rest of the ledger does not show. */
+  | { type: 'held'; reason: string }
   /** No one is held to its cleanup any more. */
   | { type: 'waived' };
 

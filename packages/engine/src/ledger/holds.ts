@@ -6,10 +6,12 @@ import { pathOf } from './paths.ts';
 import { outlineIn, outlineOf } from './step-of.ts';
 
 export interface Hold {
-  why: 'irreversible' | 'live' | 'independent' | 'blocked' | 'window' | 'succeeded';
+  why: 'irreversible' | 'live' | 'independent' | 'blocked' | 'window' | 'succeeded' | 'noted';
   /** The step that holds it, and for `live` what that has put to work. */
   path?: string;
   live?: string | undefined;
+  /** For `noted`. */
+  reason?: string;
   /** It holds the work that began before this `seq`. */
   until: number;
 }
@@ -85,8 +87,11 @@ export function holdsIn(top: Parent, blocked: ReadonlySet<ItemAccount | undefine
     visit(top, top.type === 'item' ? (outlineIn(steps, top)?.group?.steps ?? []) : steps);
   }
   const release: Hold = { why: 'succeeded', until: tries.findLast((one) => one.succeededAt)?.succeededAt ?? 0 };
-  return ({ account, id }) =>
-    [...lineageOf(account).flatMap((around) => [holds.get(around.step), holds.get(around)]), release]
+  return ({ account, id, held }) =>
+    [
+      ...lineageOf(account).flatMap((around) => [holds.get(around.step), holds.get(around)]),
+      held === undefined ? release : { why: 'noted' as const, reason: held, until: always },
+    ]
       .filter((one) => one && id < one.until)
       .reduce(longer, undefined);
 }

@@ -74,6 +74,7 @@ export interface Work {
   end: End | undefined;
   undo?: End;
   cleanup?: End | 'waived';
+  held?: string;
   /** Why it no longer counts as the step's result. */
   gone?: 'withdrawn' | 'dropped' | 'forgotten' | undefined;
 }
@@ -225,6 +226,9 @@ function sumUp(work: Work, entry: Exclude<Entry, { type: 'started' }>): void {
       break;
     case 'keyed':
       work.once = entry.once;
+      break;
+    case 'held':
+      work.held = entry.reason;
       break;
     case 'waived':
       work.cleanup = 'waived';

@@ -105,6 +105,7 @@ const holdReasons: Record<Hold['why'], (hold: Hold) => string> = {
   blocked: ({ path }) => `an item of "${path}" was lost or not approved`,
   window: ({ path }) => `the group "${path}" has succeeded and run its cleanup`,
   succeeded: () => 'the release had got through in an earlier try',
+  noted: ({ reason = '' }) => reason,
 };
 
 /** Each `undo` and `cleanup` that has begun in this try or is due, latest first. */

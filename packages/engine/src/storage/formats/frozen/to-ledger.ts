@@ -5,7 +5,8 @@ import { itemKeys } from '../../../ledger/ledger.ts';
 import type { TaskRef } from '../../../schedule/changes.ts';
 import type { StepState } from '../../../schedule/state.ts';
 import type { StoredBlock, StoredItemAccount, StoredLine, StoredStep, StoredTask } from '../stored-run.ts';
-import { type Converted, endOf, entriesOf, Timeline, traceOf } from './to-entries.ts';
+import { Timeline } from './timeline.ts';
+import { type Converted, endOf, entriesOf, resultIn, traceOf } from './to-entries.ts';
 import {
   type BlockPlace,
   blocksAround,
@@ -15,6 +16,7 @@ import {
   itemsOf,
   listed,
   mainIsThrough,
+  outlinePath,
   type Place,
   placeAt,
   rootOf,
@@ -27,47 +29,33 @@ import type { OldBlock, OldInstance, OldRun, OldStep, OldTask } from './types.ts
 
 export function linesOf(run: OldRun): StoredLine[] {
   const all = instancesIn(rootOf(run));
-  const time = new Timeline(run, all.length + run.steps.length);
-  for (const { instance, outline } of all) {
-    if (instance.missed?.differsAt) time.changed.add(instance.missed.differsAt);
-    if (instance.question ?? instance.answers) outline.gate = true;
-  }
-  const upgrade = new Upgrade(time);
+  const time = new Timeline(run);
+  for (const { instance, outline } of all) if (instance.question ?? instance.answers) outline.gate = true;
+  const upgrade = new Upgrade(time, new Set(all.map(({ instance }) => instance.missed?.differsAt)));
   const { lines: accounts } = upgrade.accounts(rootOf(run), 0);
   for (const place of all) upgrade.undermine(place);
   const root = upgrade.block(rootOf(run));
   for (const place of all) upgrade.addReversals(place, root);
   const { id, uid, name, namespace, file, digest, secretParams, lock, timeout, hasOutputs, origin, rerun, keep } = run;
-  const wasInPlace = all.some(({ instance }) => instance.pinned?.startsWith('the release had got through'));
-  const tries = Array.from({ length: run.try }, (_, position) => {
-    const number = position + 1;
-    const hasSucceeded = number === run.try ? run.through : number === run.try - 1 && wasInPlace;
-    return {
-      ...{
-        file,
-        // What file an earlier try had was not kept.
-        digest: number === run.try ? digest : '',
-        secretParams,
-        lock,
-        timeout,
-        hasOutputs,
-        origin,
-        rerun,
-        keep,
-        number,
-        startedAt: run.startedAt,
-      },
-      ...{ env: run.env ?? {}, params: run.past[number]?.params ?? run.params, steps: position > 0 ? 0 : run.steps },
-      succeededAt: hasSucceeded ? time.start(number + 1) - 1 : undefined,
-      result: number === run.try ? run.result : undefined,
-    };
-  });
+  const { env = {}, params, steps, result, startedAt } = run;
+  const seq = time.next(run.try);
+  const same = { file, secretParams, lock, timeout, hasOutputs, env, startedAt };
+  const tries = [
+    // Of an earlier try, only the params were kept.
+    ...Array.from({ length: run.try - 1 }, (_, position) => ({
+      ...{ ...same, number: position + 1, digest: '' },
+      ...{ params: run.past[position + 1]?.params ?? params, steps: position > 0 ? 0 : steps },
+    })),
+    {
+      ...{ ...same, number: run.try, digest, params, steps: run.try > 1 ? 0 : steps, origin, rerun, keep, result },
+      succeededAt: run.through && seq,
+    },
+  ];
   const untidy = run.untidy.flatMap(({ ref: { phase = 'do', ...item }, ...ended }) => {
     const converted = upgrade.of(placeAt(run, item).instance);
     const work = phase === 'do' ? (converted.work ?? converted.cleanup) : converted[phase];
     return work === undefined ? [] : [{ ...ended, work, ref: (phase === 'do' ? item : { work, phase }) as TaskRef }];
   });
-  const seq = time.start(run.try + 1);
   return [
     { id, uid, name, namespace, seq, tries },
     ...accounts,
@@ -83,7 +71,11 @@ class Upgrade {
   /** By the path of a step: where its traces go. */
   readonly #traces = new Map<string, Entry[]>();
 
-  constructor(time: Timeline) {
+  /** The steps that an absent item has missed a change of. */
+  readonly #changed: ReadonlySet<string | undefined>;
+
+  constructor(time: Timeline, changed: ReadonlySet<string | undefined>) {
+    this.#changed = changed;
     this.#time = time;
     this.#run = time.run;
   }
@@ -99,13 +91,13 @@ class Upgrade {
     for (const place of stepsOf(around)) {
       const { step, outline } = place;
       const keys = itemKeys(outline.forEach && step.instances.map(({ item }) => item ?? null), outline.group);
+      const isChanged = this.#changed.has(outlinePath(place));
+      // No old work counts as a first success: what the old rules have kept after it is not put in doubt now.
+      const cause = outline.group || outline.finally ? undefined : isChanged ? 'changed' : 'again';
       const items = itemsOf(place).map((one): [StoredItemAccount, ...StoredLine[]] => {
         const { instance, index } = one;
         const inner = instance.block && this.accounts(inside(one), depth + 1);
-        const holdsInner =
-          !!inner &&
-          instancesIn(inside(one)).some((within) => /^(an item|the group)/.test(within.instance.pinned ?? ''));
-        const converted = { ...entriesOf(this.#time, one, inner?.first, holdsInner), key: keys[index] as string };
+        const converted = { ...entriesOf(this.#time, one, cause, inner?.first), key: keys[index] as string };
         this.#instances.set(instance, converted);
         const id = converted.entries[0]?.seq;
         if (id !== undefined) first = Math.min(first ?? id, id);
@@ -125,45 +117,34 @@ class Upgrade {
 
   #stepEntries(place: Place, traces: Entry[]): StepEntry[] {
     const { step, outline } = place;
-    const { past, try: last } = this.#run;
+    const [time, last] = [this.#time, this.#run.try];
     const entries: StepEntry[] = [];
-    const result = (seq: number, status: string, works: (number | null)[]): void =>
-      void entries.push({
-        type: 'result',
-        seq,
-        status: status as StepStatus,
-        works: outline.forEach ? works : (works[0] ?? null),
-      });
+    const result = (seq: number, status: string, works: (number | null)[]): unknown =>
+      entries.push({ type: 'result', seq, status: status as StepStatus, works: outline.forEach ? works : (works[0] ?? null) });
     const instances = step.finishedAt !== undefined && step.startedAt === undefined ? [] : listed(step);
-    const isKept = step.status === 'pending' && instances.length > 0 && instances.every((one) => hasEnded(taskOf(one)));
-    const each = instances.map((instance) => taskOf(instance).outputs ?? {});
+    const isKept = step.finishedAt === undefined && instances.length > 0 && instances.every((one) => hasEnded(taskOf(one)));
     const hasResult = isKept || step.finishedAt !== undefined;
     const status = isKept ? stepOutcome(step) : step.status;
+    const each = instances.map((instance) => taskOf(instance).outputs ?? {});
     const present = hasResult && JSON.stringify({ status, outputs: outline.forEach ? each : (each[0] ?? {}) });
+    const endedAt = instances
+      .flatMap((one) => this.of(one).entries.filter((entry) => entry.type === 'ended' && !entry.phase))
+      .reduce((latest, { seq }) => Math.max(latest, seq), 0);
     let from = 1;
     for (let number = 1; number < last; number++) {
-      const results = past[number]?.results ?? {};
-      const given = Object.hasOwn(results, stepPath(place)) ? results[stepPath(place)] : undefined;
-      if (!given || JSON.stringify(given) === present) continue;
+      const given = resultIn(this.#run, number, stepPath(place));
+      if (!given || (JSON.stringify(given) === present && endedAt < time.at(number + 1))) continue;
       const works = [given.outputs].flat().map((outputs) => {
-        const seq = this.#time.early(from);
-        traces.push(...traceOf(seq, from, { status: 'skipped', outputs }));
-        return seq;
+        const id = time.next(from, 0);
+        traces.push(...traceOf(id, endOf({ status: 'skipped', outputs }, id, from)));
+        return id;
       });
-      result(works.at(-1) ?? this.#time.start(from), given.status, works);
+      result(time.next(from, 0), given.status, works);
       from = number + 1;
     }
-    const ends = instances.flatMap((one) =>
-      this.of(one).entries.filter((entry) => entry.type === 'ended' && !entry.phase),
-    );
-    const endedAt = ends.reduce((latest, { seq }) => Math.max(latest, seq), this.#time.start(from));
-    if (hasResult)
-      result(
-        endedAt,
-        status,
-        instances.map((one) => this.of(one).work ?? null),
-      );
-    const seq = this.#time.start(last);
+    const works = instances.map((one) => this.of(one).work ?? null);
+    if (hasResult) result(Math.max(endedAt, time.at(from)), status, works);
+    const seq = time.at(last);
     const hasItems = blocksAround(place.around).some(({ owner }) => owner?.outline.forEach) || outline.forEach;
     if (step.onceKey !== undefined && (hasItems || step.instances.some(({ namespace }) => namespace)))
       entries.push({ type: 'once-key', seq, key: step.onceKey });
@@ -174,9 +155,11 @@ class Upgrade {
 
   /** While an item was out of the list, only the path of the undone step under it was noted. */
   undermine({ instance }: Place): void {
-    const { cleanup: id } = this.of(instance);
-    if (id !== undefined && instance.underminedBy !== undefined)
-      this.#traces.get(instance.underminedBy)?.push(...traceOf(id - 1, instance.ranIn?.try ?? 1, {}, id + 1));
+    const { entries } = this.of(instance);
+    const start = entries.findLast((entry) => entry.type === 'started');
+    if (!start || instance.underminedBy === undefined) return;
+    const [end, undo] = [endOf({}, start.seq - 1, start.try), endOf({}, start.seq + 1, start.try)];
+    this.#traces.get(instance.underminedBy)?.push(...traceOf(this.#time.next(1, 0), end, undo));
   }
 
   block(around: BlockPlace): StoredBlock {
@@ -234,7 +217,7 @@ class Upgrade {
   #task(task: OldTask, work: number | undefined): StoredTask | undefined {
     if (task.status === 'pending') return undefined;
     if (!hasEnded(task)) return { ...task, outputs: undefined, work } as StoredTask;
-    return work ?? { status: 'ended', end: endOf(task, this.#time.at(this.#run.try, task.seq ?? 0), this.#run.try) };
+    return work ?? { status: 'ended', end: endOf(task, this.#time.at(this.#run.try, task.seq), this.#run.try) };
   }
 
   addReversals({ instance, around, outline, position, index }: Place, root: StoredBlock): void {

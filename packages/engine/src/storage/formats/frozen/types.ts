@@ -74,6 +74,7 @@ export interface OldStep extends OldAsker {
   failure?: { error: Failure; seq: number; keepsWork?: true | undefined } | undefined;
   cutShort?: true | undefined;
   owesApproval?: true;
+  heldBy?: string;
   startedAt?: number | undefined;
   finishedAt?: number | undefined;
 }
