@@ -115,7 +115,10 @@ export class Player {
     story.outcome(command, outcome, dieAt);
     this.succeededWith = undefined;
     this.#isPlanCertain = !wasKilled && (this.#isPlanCertain || command.mode !== undefined);
-    const stored = wasKilled || error?.code === 'waiting' ? await this.runner.engine.readRun(this.runner.target, undefined) : undefined;
+    const stored =
+      wasKilled || error?.code === 'waiting'
+        ? await this.runner.engine.readRun(this.runner.target, undefined)
+        : undefined;
     if (wasKilled && stored) this.#noteKill(command, stored);
     for (const run of database.runs.values())
       run.hadToleratedFailure ||= database.attempts.some(
@@ -247,7 +250,11 @@ export class Player {
     const [{ id }] = moved;
     const session = this.runner.session();
     const isAllEnded = [...this.database.runs.values()].every(({ status }) => status);
-    if (choice % 2 === 1 && isAllEnded && (await this.runner.engine.listOnce(session, 'orders', id)).records.length > 0) {
+    if (
+      choice % 2 === 1 &&
+      isAllEnded &&
+      (await this.runner.engine.listOnce(session, 'orders', id)).records.length > 0
+    ) {
       for (const piece of this.database.pieces) piece.isGivenUp ||= piece.step.id === id && !piece.step.wasMoved;
       await this.#act(
         `forget ${id}`,

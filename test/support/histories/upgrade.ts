@@ -1,5 +1,5 @@
 // Plays the first commands of a history with an older kubestep, and the rest with this build on the same records.
-import { defer, mergeMap } from 'rxjs';
+import { defer, mergeMap, tap } from 'rxjs';
 import { releasedPackage } from '../released.ts';
 import { stepsIn } from './file.ts';
 import { generate } from './generator.ts';
@@ -10,10 +10,15 @@ import { Fault } from './story.ts';
 /** The library of a release. This build stands in for what only its command could do. */
 export async function releasedEngine(version) {
   const { runWorkflow, ...library } = await import(`${releasedPackage(version)}/dist/library/index.js`);
-  const withPath = (method) => (given, context) => {
-    const path = context.step + (context.item === undefined ? '' : `[${context.item}]`);
-    return method(given, Object.assign(Object.create(context), context.path === undefined && { path }));
+  // 0.1.0 has no paths, and tells the item and the phase only in its events.
+  const pathOf = ({ step, item }) => (item === undefined ? step : `${step}[${item}]`);
+  const started = new Map();
+  const note = (event) => {
+    if (event.type === 'step-started') started.set(event.step, { path: pathOf(event), phase: event.phase });
+    for (const row of event.result?.steps ?? []) row.path ??= pathOf(row);
   };
+  const withPath = (method) => (given, context) =>
+    method(given, context.path ? context : { ...context, ...started.get(context.step) });
   const adapted = ({ steps: { act }, ...plugin }) => ({
     ...plugin,
     steps: { act: Object.fromEntries(Object.entries(act).map(([name, method]) => [name, withPath(method)])) },
@@ -28,13 +33,18 @@ export async function releasedEngine(version) {
           Object.assign(process.env, env);
           return runWorkflow(workflow, { ...options, plugins: plugins.map(adapted), params });
         }),
+        tap(note),
       ),
   };
 }
 
 const newerThan = {
-  '0.2.0': ['movedFrom'],
-  '0.1.0': ['movedFrom', 'waves', 'maxFailures', 'independent', 'idempotent', 'fresh', 'irreversible', 'rounds'],
+  '0.2.0': [],
+  // It stored no inputs, so it cannot tell an edit or another environment.
+  '0.1.0': [
+    ...['waves', 'maxFailures', 'independent', 'idempotent', 'fresh', 'irreversible', 'rounds'],
+    ...['maxParallel', 'edition', 'env'],
+  ],
 };
 
 /** A generated history, without the keys that the release did not have. Undefined if too little would be left. */
@@ -46,11 +56,17 @@ export function historyFor(version, seed, number) {
     for (const key of newerThan[version]) step[key] = undefined;
     if (version === '0.1.0') step.undo &&= {};
   }
+  // Most of what an upgrade can lose is what earlier tries left, so half of the histories fail at their very end.
+  const last = { id: 's0', phase: 'do', how: 'fail' };
+  const files = number % 2 === 1 ? new Set(events.map(({ file }) => file)) : [];
+  for (const { steps: top } of files) top.push({ id: last.id, needs: top.map(({ id }) => id) });
   return events.map((event) => ({
     ...event,
     afterKill: version === '0.1.0' && event.afterKill === 'pause' ? 'leave' : event.afterKill,
     // Neither release knew of the outputs of failed work, or of unknown ones.
-    troubles: event.troubles.map((one) => (/fail-late|unread/.test(one.how) ? { ...one, how: 'fail' } : one)),
+    troubles: [...event.troubles, last].map((one) =>
+      /fail-late|unread/.test(one.how) ? { ...one, how: 'fail' } : one,
+    ),
   }));
 }
 

@@ -43,8 +43,6 @@ export function translateFormat1(run: OldRun, change: OldChange): OldChange {
       const hasFailed = !mainIsThrough(root);
       return { ...change, undo: hasFailed && !isLost, because: hasFailed && isLost ? 'lost' : undefined };
     }
-    case 'task-ended':
-      return change.ref?.phase === 'cleanup' ? { ...change, outcome: { ...change.outcome, waived: true } } : change;
     case 'finished':
     case 'superseded': {
       const verdict = verdictOf(root);

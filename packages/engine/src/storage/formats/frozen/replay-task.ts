@@ -139,7 +139,7 @@ export function replayResolution(run: OldRun, place: Place, change: OldChange): 
   restate(place);
   if (run.result?.superseded) return;
   if (wasHeldBack && !isHeldBack() && owesWrapUp(run)) goOn(run, place);
-  else if (run.result) run.result = { ...run.result, error: undefined, ...verdictOf(rootOf(run)) };
+  else if (run.result) run.result = { ...run.result, error: undefined, ...verdictOf(rootOf(run)), resolved: true };
 }
 
 function restate({ step, around }: Place): void {

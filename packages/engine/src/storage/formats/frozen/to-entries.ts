@@ -57,7 +57,8 @@ function earlierPiece(time: Timeline, place: Place, own: Piece | undefined): Pie
   const { ranIn, cursor, effect, started, forced } = instance;
   // Work that has acted since has taken over the marks, but for an effect that it has not renewed.
   const hasActed = own && own.task.status !== 'skipped';
-  if (hasActed ? !ranIn || isCarried(place) || effect === undefined : (started ?? effect ?? cursor) === undefined) return;
+  if (hasActed ? !ranIn || isCarried(place) || effect === undefined : (started ?? effect ?? cursor) === undefined)
+    return;
   const then = ranIn ?? { try: run.try, index, namespace: instance.namespace };
   let result: OldResult | undefined;
   for (let number = then.try; number < run.try; number++) result ??= resultIn(run, number, stepPath(place));
@@ -93,13 +94,22 @@ export function entriesOf(time: Timeline, place: Place, cause: Cause | undefined
   for (const piece of new Set([first, last])) {
     const { task, seq, try: number } = piece;
     const none = { round: 0, outputs: {}, inputs: cursor?.inputs ?? task.launch?.cursorInputs ?? task.inputs ?? '' };
-    const start = { ...piece.start, inputs, overrides, cause, cursor: outline.repeats && none };
+    // What the old rules have kept after a first success is not put in doubt now. One that is still to come counts.
+    const isFirst = cause && effect === undefined && !['succeeded', 'skipped'].includes(task.status);
+    const start = {
+      ...piece.start,
+      inputs,
+      overrides,
+      cause: isFirst ? 'first' : cause,
+      cursor: outline.repeats && none,
+    } as const;
     entries.push({ type: 'started', seq: idOf(piece), try: number, at: task.startedAt ?? run.startedAt, ...start });
     const next = task.status === 'round-ended' ? { outputs: task.outputs ?? {} } : task.completed && 'unusable';
     if (outline.repeats && piece === last && (cursor ?? next))
       add(piece, { type: 'round', cursor: { ...(cursor ? upgradeCursor(cursor) : none), ...(next && { next }) } });
-    // Work that was done again has kept its first place in the order of undoing.
-    const tookEffect = piece === first && effect !== undefined;
+    // Work that was done again has kept its first place in the order of undoing. An independent success needs none.
+    const isSettled = outline.forEach?.independent && task.status === 'succeeded';
+    const tookEffect = piece === first && effect !== undefined && !isSettled;
     const addEffect = (): unknown =>
       add(piece, { type: 'effect', attempt: task.launch?.key }, Math.min(seq, time.upTo(number, effect ?? 0)));
     if (tookEffect && !task.error) addEffect();

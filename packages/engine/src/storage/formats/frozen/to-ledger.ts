@@ -92,7 +92,6 @@ class Upgrade {
       const { step, outline } = place;
       const keys = itemKeys(outline.forEach && step.instances.map(({ item }) => item ?? null), outline.group);
       const isChanged = this.#changed.has(outlinePath(place));
-      // No old work counts as a first success: what the old rules have kept after it is not put in doubt now.
       const cause = outline.group || outline.finally ? undefined : isChanged ? 'changed' : 'again';
       const items = itemsOf(place).map((one): [StoredItemAccount, ...StoredLine[]] => {
         const { instance, index } = one;
@@ -120,9 +119,15 @@ class Upgrade {
     const [time, last] = [this.#time, this.#run.try];
     const entries: StepEntry[] = [];
     const result = (seq: number, status: string, works: (number | null)[]): unknown =>
-      entries.push({ type: 'result', seq, status: status as StepStatus, works: outline.forEach ? works : (works[0] ?? null) });
+      entries.push({
+        type: 'result',
+        seq,
+        status: status as StepStatus,
+        works: outline.forEach ? works : (works[0] ?? null),
+      });
     const instances = step.finishedAt !== undefined && step.startedAt === undefined ? [] : listed(step);
-    const isKept = step.finishedAt === undefined && instances.length > 0 && instances.every((one) => hasEnded(taskOf(one)));
+    const isKept =
+      step.finishedAt === undefined && instances.length > 0 && instances.every((one) => hasEnded(taskOf(one)));
     const hasResult = isKept || step.finishedAt !== undefined;
     const status = isKept ? stepOutcome(step) : step.status;
     const each = instances.map((instance) => taskOf(instance).outputs ?? {});
