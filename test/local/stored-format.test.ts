@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { folder } from '../support/folder.ts';
 import { eventsOf, kubestep, root } from '../support/process.ts';
@@ -9,8 +9,35 @@ test('files of format 1 open whole', (context) => {
   return expectSamplesToOpen((args) => kubestep([...args, '--local'], { env }));
 });
 
-function formatTwo(context, name) {
-  const cwd = `${root}test/fixtures/format-2`;
+const fixturesOf = (format) => `${root}test/fixtures/format-${format}`;
+
+/** The commands that make each sample, with their exit codes. */
+const recipes = {
+  ended: [
+    ...['good', 'second', 'third', 'fourth'].map((tag) => [0, `run orders.yaml --run-id ${tag} --set tag=${tag}`]),
+    [1, 'run orders.yaml --run-id bad --set tag=bad'],
+    [1, 'run orders.yaml --run-id bad --set tag=bad --retry-failed'],
+  ],
+  parked: [
+    [7, 'run orders.yaml --run-id parked --set tag=parked --park-after 0s'],
+    [0, 'approve orders --note sample'],
+  ],
+};
+
+async function regenerate(context, name) {
+  const [cwd, state] = [fixturesOf(3), folder(context)];
+  for (const [code, command] of recipes[name])
+    expect(
+      await kubestep([...command.split(' '), '--local'], { cwd, env: { KUBESTEP_STATE_DIR: state } }),
+    ).toMatchObject({ code });
+  const paths = readdirSync(state, { recursive: true }).filter((path) => statSync(`${state}/${path}`).isFile());
+  const files = Object.fromEntries(paths.sort().map((path) => [path, readFileSync(`${state}/${path}`, 'utf8')]));
+  writeFileSync(`${cwd}/${name}.json`, `${JSON.stringify(files, null, 1)}\n`);
+}
+
+async function openSample(context, format, name) {
+  if (format === 3 && process.env.REGENERATE) await regenerate(context, name);
+  const cwd = fixturesOf(format);
   const env = {
     KUBESTEP_STATE_DIR: folder(context, JSON.parse(readFileSync(`${cwd}/${name}.json`, 'utf8'))),
     MENDED: 'yes',
@@ -21,8 +48,11 @@ function formatTwo(context, name) {
 const startedIn = (events) =>
   events.filter(({ type, kind }) => type === 'step-started' && kind === 'exec').map(({ path }) => path);
 
-test('ended runs of format 2 open whole, and one is retried', async (context) => {
-  const ask = formatTwo(context, 'ended');
+test.for([
+  [2, ['good']],
+  [3, ['good', 'second', 'third', 'fourth']],
+])('ended runs of format %i open whole, and one is retried', async ([format, succeeded], context) => {
+  const ask = await openSample(context, format, 'ended');
   const [good] = await ask('status', 'orders', '--run-id', 'good');
   expect(good.steps.find(({ path }) => path === 'tenant[us]/migrate')).toMatchObject({
     namespace: 'tenant-us',
@@ -31,12 +61,13 @@ test('ended runs of format 2 open whole, and one is retried', async (context) =>
   expect(good.steps.find(({ path }) => path === 'fill')).toMatchObject({ round: 3, outputs: { last: '3' } });
   expect(
     (await ask('once', 'list', 'orders', '--step', 'tenant[us]')).map(({ key, status }) => `${key} ${status}`),
-  ).toEqual(['good succeeded', 'bad undone']);
+  ).toEqual([...succeeded.map((key) => `${key} succeeded`), 'bad undone']);
   const retried = await ask('run', 'orders.yaml', '--reuse-params', '--retry-failed');
   expect(startedIn(retried)).toEqual(['tenant[us]/migrate', 'tenant[us]/check', 'fill', 'fill', 'fill', 'end']);
 });
 
-test('a parked run of format 2 is carried on, with its stored answer', async (context) => {
-  const events = await formatTwo(context, 'parked')('run', 'orders.yaml', '--reuse-params');
+test.for([2, 3])('a parked run of format %i is carried on, with its stored answer', async (format, context) => {
+  const ask = await openSample(context, format, 'parked');
+  const events = await ask('run', 'orders.yaml', '--reuse-params');
   expect([startedIn(events), events.at(-1).result.steps.at(-2).outputs.note]).toEqual([['end'], 'sample']);
 });
