@@ -198,7 +198,8 @@ export class OnceWriter {
     return this.#update(id, (record) => {
       if (!mayWrite(record)) return undefined;
       // Only a person's word gives earlier work back the footing that its record says it has lost.
-      const isAsItWas = work.start.try < state.try.number && work.footing === work.id && !work.undo;
+      const isAsItWas =
+        work.start.try < state.try.number && work.footing === work.id && !work.undo && !work.end?.resolved;
       if (isAsItWas && this.#isOwn(record) && (record?.status === 'undone' || record?.underminedBy !== undefined))
         return undefined;
       const own = { ...id, ...this.#pastOf(work), run: state.id, runUid: state.uid, approved: this.#approvals(work) };

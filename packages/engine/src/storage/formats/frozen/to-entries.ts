@@ -123,13 +123,14 @@ export function entriesOf(time: Timeline, place: Place, cause: Cause | undefined
 
   // An instance had one cleanup, however often it ran.
   const window = own?.task.status === 'skipped' ? first : last;
+  // A person's word on the work counts as later than a cleanup of an earlier try.
   const ended = (task: Partial<OldTask>): WorkFact => ({
     ...{ type: 'ended', phase: 'cleanup' },
-    ...endOf({ finishedAt: run.startedAt, ...task }, window.seq, run.try - 1),
+    ...endOf({ finishedAt: run.startedAt, ...task }, idOf(window), run.try - 1),
   });
   if (window !== first) add(first, { type: 'waived' });
-  if (instance.cleanupOwed) add(window, ended(failed('it failed in an earlier try')));
-  else if (instance.cleanedUp) add(window, ended({}));
+  if (instance.cleanupOwed) add(window, ended(failed('it failed in an earlier try')), idOf(window));
+  else if (instance.cleanedUp) add(window, ended({}), idOf(window));
   else if (outline.kinds.cleanup && instance.started === undefined) add(window, { type: 'waived' });
   for (const phase of ['undo', 'cleanup'] as const) {
     const [task, piece] = [taskOf(instance, phase), phase === 'undo' ? first : window];

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { engineWorld, said } from '../../../../test/support/engine.ts';
+import { engineWorld, said } from '../../../../../../test/support/engine.ts';
 
-const samples = JSON.parse(
-  readFileSync(new URL('../../../../test/fixtures/format-2/between-tries.json', import.meta.url), 'utf8'),
-);
+const read = (name) =>
+  JSON.parse(readFileSync(new URL(`../../../../../../test/fixtures/format-2/${name}.json`, import.meta.url), 'utf8'));
+const samples = read('between-tries');
 
 async function runOn({ workflow, records }, request) {
   const world = engineWorld();
@@ -25,4 +25,9 @@ test('a stored run that restored such a round is retried with that step kept', a
 test('a stored item knows what it missed while it was out of the list', async () => {
   const outcome = await runOn(samples.absent, { retryFailed: true, params: { tag: 'v2', items: ['a'] } });
   expect(said(outcome)).toContain('step "each[a]": it needs step "first", which runs again with other inputs');
+});
+
+test('a stored step that was resolved after its cleanup is still kept', async () => {
+  const { result, started } = await runOn(read('resolved'), { retryFailed: true });
+  expect({ status: result.status, started }).toEqual({ status: 'succeeded', started: ['last'] });
 });
