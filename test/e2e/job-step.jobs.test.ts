@@ -53,7 +53,7 @@ describe.skipIf(!testCluster.own).concurrent('the job step', () => {
     ]);
     expect(box.lines()).toEqual([`db://${secret}`]);
     expect(await box.kubectl(['get', 'jobs,pods,configmaps,leases', '-o', 'json'])).not.toContain('cret$');
-    expect(await box.names('secrets')).toEqual([]);
+    expect(await box.names('secrets', '-l', 'kubestep/record!=logs')).toEqual([]);
     const { items } = await box.get('jobs');
     expect(items.map(({ spec }) => spec.ttlSecondsAfterFinished)).toEqual([3600, 3600]);
     const owners = (await box.get('configmaps')).items.flatMap(({ metadata }) => metadata.ownerReferences ?? []);

@@ -74,7 +74,10 @@ test("each of a group's namespaces gets a Role for its Jobs, with the rights for
   const mayCreate = (resource) =>
     objects
       .filter(({ rules }) =>
-        rules?.some(({ resources, verbs }) => resources.includes(resource) && verbs.includes('create')),
+        rules?.some(
+          ({ resources, verbs, resourceNames }) =>
+            resources.includes(resource) && verbs.includes('create') && !resourceNames,
+        ),
       )
       .map(({ metadata }) => metadata.namespace);
   expect(['jobs', 'secrets', 'leases'].map(mayCreate)).toEqual([
@@ -94,11 +97,13 @@ test.for([
   ['params: {token: {secret: true}}', '${{ steps.first.outputs.dsn }}', ['create', 'delete']],
   ['params: {token: {secret: true}}', '${{ steps.first.status }}', undefined],
   ['params: {token: {}}', '${{ steps.first.outputs.dsn }}', undefined],
-])('with %s, a Job that reads %s has these rights to Secrets: %j', async ([params, value, verbs], context) => {
+])('with %s, a Job that reads %s has these rights to all Secrets: %j', async ([params, value, verbs], context) => {
   const steps = `steps: [{id: first, exec: {script: ./dsn}}, {id: a, job: {image: a, env: {A: "${value}"}}}]`;
   const cwd = folder(context, { 'flow.yaml': `version: 1\nname: flow\n${params}\n${steps}\n` });
   const { rules } = parse((await kubestep(['rbac', 'flow.yaml'], { cwd })).stdout);
-  expect(rules.find(({ resources }) => resources.includes('secrets'))?.verbs).toEqual(verbs);
+  expect(rules.find(({ resources, resourceNames }) => resources.includes('secrets') && !resourceNames)?.verbs).toEqual(
+    verbs,
+  );
 });
 
 test("a plugin's own imports are named as missing", async (context) => {

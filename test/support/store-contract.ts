@@ -2,7 +2,7 @@ import { firstValueFrom, mergeMap, skipWhile } from 'rxjs';
 import { expect, test } from 'vitest';
 
 const signal = new AbortController().signal;
-const kinds = ['lock', 'history', 'run', 'segment', 'once', 'requests'];
+const kinds = ['lock', 'history', 'run', 'segment', 'once', 'requests', 'logs'];
 const text = (value) => JSON.stringify({ format: 1, data: value });
 
 /** What every store must do. `open(context)` gives a function that opens one empty store, as often as it is called. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { KubestepError } from '@kubestep/base';
-import { type LockRecord, lockSeconds } from '@kubestep/engine';
+import { type LockRecord, lockSeconds, logsNames } from '@kubestep/engine';
 import {
   ApiError,
   type Cluster,
@@ -20,10 +20,11 @@ import type { ListedRecord, Permission, RecordName, RecordQuery, Store } from '@
 import { catchError, filter, skipWhile, throwError, timer } from 'rxjs';
 import { whoAmI } from './access.ts';
 import { Api, builtin, hasStatus, lacksRight } from './api.ts';
-import { withinQuota } from './job/quota.ts';
+import { quotasOn, withinQuota } from './job/quota.ts';
 import { marks, slug } from './names.ts';
 
 const configMaps = builtin('configmaps');
+const secrets = builtin('secrets');
 const leases: Resource = {
   group: 'coordination.k8s.io',
   version: 'v1',
@@ -32,11 +33,18 @@ const leases: Resource = {
   namespaced: true,
 };
 
-export const storePermissions: Permission[] = [
+const spareSecrets = 3;
+
+export const storePermissions = (workflow: string): Permission[] => [
   { apiGroup: '', resource: 'configmaps', verbs: ['get', 'create', 'update', 'delete'] },
   // To read many records at once, and to hear of a cancel without polling.
   { apiGroup: '', resource: 'configmaps', verbs: ['list', 'watch'], optional: true },
   { apiGroup: leases.group, resource: 'leases', verbs: ['get', 'create', 'update', 'delete'] },
+  {
+    ...{ apiGroup: '', resource: 'secrets', verbs: ['get', 'create', 'patch', 'delete'] },
+    names: logsNames(workflow).map(objectName),
+    optional: true,
+  },
 ];
 
 interface RecordObject {
@@ -44,10 +52,13 @@ interface RecordObject {
   data?: { record?: string };
 }
 
-const resourceOf = ({ kind }: Pick<RecordName, 'kind'>): Resource => (kind === 'lock' ? leases : configMaps);
+const resourceOf = ({ kind }: Pick<RecordName, 'kind'>): Resource =>
+  kind === 'lock' ? leases : kind === 'logs' ? secrets : configMaps;
 
-const textOf = (kind: RecordName['kind'], { metadata, data }: RecordObject): string =>
-  (kind === 'lock' ? metadata.annotations?.[marks.record] : data?.record) ?? '';
+const textOf = (kind: RecordName['kind'], { metadata, data }: RecordObject): string => {
+  if (kind === 'logs') return Buffer.from(data?.record ?? '', 'base64').toString();
+  return (kind === 'lock' ? metadata.annotations?.[marks.record] : data?.record) ?? '';
+};
 
 const placeOf = (kind: RecordName['kind'], namespace: string, name: string): string =>
   `${resourceOf({ kind }).kind} ${namespace}/${name}`;
@@ -80,6 +91,12 @@ function bodyOf(name: RecordName, text: string, version: string | undefined): ob
   const fits = Buffer.byteLength(JSON.stringify(annotations)) < 64 * 1024;
   if (!fits) annotations[marks.recordName] = JSON.stringify({ group: name.group });
   const metadata = { name: objectName(name), labels, annotations, ...conditionOf(version) };
+  if (name.kind === 'logs') {
+    // An apply creates what is absent at any version, and conflicts with what is there at one that it never had.
+    const absent = version === undefined && { resourceVersion: '1' };
+    const data = { record: Buffer.from(text).toString('base64') };
+    return { apiVersion: 'v1', kind: 'Secret', type: 'kubestep/logs', metadata: { ...metadata, ...absent }, data };
+  }
   if (name.kind !== 'lock') return { metadata, data: { record: text } };
   // The spec is for people who list Leases. Only the annotation is read back.
   const { holder, renewedAt } = (JSON.parse(text) as { data: LockRecord }).data;
@@ -108,7 +125,35 @@ function mayBelongTo(group: string, record: ListedRecord): boolean {
   return record.group === group && (record.name !== undefined || !['lock', 'history'].includes(record.kind));
 }
 
-/** Locks in Leases, and all other records in ConfigMaps. */
+/** Logs must not take the last places in a quota, which a Job's secret params or the app would then lack. */
+async function requireSpareSecrets(api: Api): Promise<void> {
+  const quotas = await quotasOn(api, ['secrets', 'count/secrets']);
+  if (quotas.some(({ used, hard }) => hard - used <= spareSecrets))
+    throw new KubestepError('failed', `the quota on Secrets in namespace "${api.namespace}" is full, or nearly`);
+}
+
+/** A Role cannot limit a POST to some names. It can limit an apply, also one that creates. */
+async function applySecret(
+  api: Api,
+  name: RecordName,
+  text: string,
+  version: string | undefined,
+): Promise<string | undefined> {
+  if (version === undefined) await requireSpareSecrets(api);
+  try {
+    const { body } = await api.call<RecordObject>('PATCH', secrets, objectName(name), {
+      body: bodyOf(name, text, version),
+      contentType: 'application/apply-patch+yaml',
+      query: { fieldManager: 'kubestep', force: true },
+    });
+    return versionOf(body);
+  } catch (error) {
+    if (hasStatus(error, 409)) return undefined;
+    throw error;
+  }
+}
+
+/** Locks in Leases, logs in Secrets, and all other records in ConfigMaps. */
 export function clusterStore(cluster: Cluster, namespace: string): Store {
   async function using<T>(signal: AbortSignal, call: (api: Api) => Promise<T>): Promise<T> {
     try {
@@ -173,6 +218,7 @@ export function clusterStore(cluster: Cluster, namespace: string): Store {
 
     write: (name, text, version, signal) =>
       using(signal, async (api) => {
+        if (name.kind === 'logs') return applySecret(api, name, text, version);
         const [method, target] = version === undefined ? ['POST', undefined] : ['PUT', objectName(name)];
         try {
           const send = (): Promise<Reply<RecordObject>> =>

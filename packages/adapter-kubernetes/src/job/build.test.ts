@@ -151,12 +151,13 @@ test("a Job and its pod carry the attempt's marks, and none that would make Argo
     'kubestep/attempt': '2',
     'kubestep/round': '7',
     'kubestep/phase': 'undo',
+    'kubestep/key': context.key,
   };
   expect(spec.template.metadata).toEqual({ labels, annotations: { ...annotations, mesh: 'off' } });
   expect(metadata).toEqual({
     name: 'job',
     labels,
-    annotations: { ...annotations, 'kubestep/key': context.key, 'kubestep/launch': 'held' },
+    annotations: { ...annotations, 'kubestep/launch': 'held' },
   });
 });
 

@@ -70,7 +70,7 @@ export function buildJob(
 
   const own = marksOf(context);
   spec.template.metadata = addMarks(spec.template.metadata, own);
-  const launch = { annotations: { [marks.key]: context.key, [marks.launch]: queued ? 'released' : 'held' } };
+  const launch = { annotations: { [marks.launch]: queued ? 'released' : 'held' } };
   const { labels = {}, annotations = {} } = addMarks(addMarks(job.metadata, own), launch);
   const manifest = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, labels, annotations }, spec };
   return { manifest, attachments, rules, queued, findings };
@@ -103,7 +103,7 @@ export function buildOrRefuse(...given: Parameters<typeof buildJob>): BuiltJob {
   throw new KubestepError('invalid', message, { details });
 }
 
-function marksOf({ run, step, path, phase, attempt, round }: BuildContext): Metadata {
+function marksOf({ run, step, path, phase, attempt, round, key }: BuildContext): Metadata {
   return {
     labels: {
       [marks.run]: run.uid,
@@ -114,6 +114,7 @@ function marksOf({ run, step, path, phase, attempt, round }: BuildContext): Meta
     annotations: {
       [marks.workflow]: run.name,
       [marks.runId]: run.id,
+      [marks.key]: key,
       [marks.path]: path,
       [marks.attempt]: String(attempt),
       ...(phase && { [marks.phase]: phase }),

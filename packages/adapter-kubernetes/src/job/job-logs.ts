@@ -43,6 +43,8 @@ export interface JobPod {
   phase: 'undo' | 'cleanup' | undefined;
   attempt: number | undefined;
   round: number | undefined;
+  /** The attempt's. A pod of version 0.1 or 0.2 has none. */
+  key: string | undefined;
   /** It was given a secret param. Its lines are not masked here. */
   hasSecret: boolean;
 }
@@ -130,6 +132,7 @@ function describe({ metadata: { namespace = '', name, labels = {}, annotations =
     phase: phase === 'undo' || phase === 'cleanup' ? phase : undefined,
     attempt: count(marks.attempt),
     round: count(marks.round),
+    key: annotations[marks.key],
     hasSecret: hasOwnSecret(spec),
   };
 }

@@ -89,11 +89,16 @@ interface Quota extends KubeObject {
 const countIn = (quantity = '0'): number =>
   Number.parseFloat(quantity) * ({ k: 1e3, M: 1e6, G: 1e9 }[quantity.slice(-1)] ?? 1);
 
+/** The quotas on these counts, as far as they may be seen. */
+export async function quotasOn(api: Api, keys: readonly string[]): Promise<{ used: number; hard: number }[]> {
+  const quotas = await api.list<Quota>(builtin('resourcequotas')).catch(unlessForbidden);
+  return (quotas ?? []).flatMap(({ status: { hard = {}, used = {} } = {} }) =>
+    keys.flatMap((key) => (key in hard ? { used: countIn(used[key]), hard: countIn(hard[key]) } : [])),
+  );
+}
+
 /** The greatest share that is used of a quota on the count of Jobs or pods. Undefined if there is none to be seen. */
 export async function usedShareOfQuota(api: Api): Promise<number | undefined> {
-  const quotas = await api.list<Quota>(builtin('resourcequotas')).catch(unlessForbidden);
-  const shares = (quotas ?? []).flatMap(({ status: { hard = {}, used = {} } = {} }) =>
-    ['count/jobs.batch', 'count/pods'].flatMap((key) => (key in hard ? countIn(used[key]) / countIn(hard[key]) : [])),
-  );
+  const shares = (await quotasOn(api, ['count/jobs.batch', 'count/pods'])).map(({ used, hard }) => used / hard);
   return shares.length > 0 ? Math.max(...shares) : undefined;
 }

@@ -8,7 +8,7 @@ import { ownerOnly, RecordFolder } from './record-folder.ts';
 
 type FullName = RecordName & { namespace: string };
 
-const folderPattern = /^([\w-]*)\.(lock|history|run|segment|once|archive|requests)\.[0-9a-f]{32}$/;
+const folderPattern = /^([\w-]*)\.(lock|history|run|segment|once|archive|requests|logs)\.[0-9a-f]{32}$/;
 
 export const isRecordEntry = (entry: string): boolean => /\.[a-z]+\.[0-9a-f]{32}(\.name)?$/.test(entry);
 

@@ -5,6 +5,7 @@ import {
   answerQuestions,
   type CommandFormat,
   originOf,
+  readStoredLogs,
   runPrepared,
   sessionOf,
   traceStrayErrors,
@@ -60,6 +61,7 @@ export async function driveRun(
   const formatCommand: CommandFormat = (command) => formatFor(workflow as PreparedWorkflow, run)(command);
   const reporter = createReporter(flags, {
     hints: (record) => hintsOf(resultOf(record)?.advice, formatCommand),
+    storedLogs: ({ id, namespace }) => readStoredLogs({ ...(workflow as PreparedWorkflow), namespace }, { id }),
     inputs: () =>
       workflow && {
         params: workflow.params,

@@ -33,7 +33,7 @@ async function logs(
   }
   await runLogs(workflow, target, stored, step, flags).forEach((entry) => {
     if (entry.type === 'notice') remark(`! ${entry.text}`);
-    else if (flags.output === 'json') sayJson({ ...entry, type: undefined, hasSecret: undefined });
+    else if (flags.output === 'json') sayJson({ ...entry, type: undefined, hasSecret: undefined, key: undefined });
     else say(logLine(entry));
   });
 }

@@ -30,5 +30,5 @@ function toYaml(role: object): string {
       list.flow = path.length > 3;
     },
   });
-  return document.toString({ flowCollectionPadding: false });
+  return document.toString({ flowCollectionPadding: false, lineWidth: 120 });
 }

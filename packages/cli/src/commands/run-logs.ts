@@ -1,10 +1,23 @@
-// The logs of a stored run, for `logs` and `status --logs`: from its pods, or else the last lines that were stored.
+// The logs of a stored run, for `logs` and `status --logs`: from its pods, or else the ends that were stored.
 import { type JobPod, jobLogs } from '@kubestep/adapter-kubernetes';
-import { followRun, parsePath, pathMatches, type StoredRun } from '@kubestep/engine';
-import { connect } from '@kubestep/watch';
+import { groupBy, messageOf } from '@kubestep/base';
+import { followRun, parsePath, pathMatches, readStoredLogs, type StoredLog, type StoredRun } from '@kubestep/engine';
+import { connect, isForbidden } from '@kubestep/watch';
 import { actionsIn, Secrets, type StepSummary } from '@kubestep/workflow';
 import type { Command } from 'commander';
-import { concat, defer, EMPTY, filter, from, mergeMap, type Observable, of } from 'rxjs';
+import {
+  catchError,
+  concat,
+  defer,
+  EMPTY,
+  filter,
+  from,
+  ignoreElements,
+  mergeAll,
+  mergeMap,
+  type Observable,
+  of,
+} from 'rxjs';
 import { isFile, type PlacedTarget, type PlaceFlags, prepareFile } from '../flags/target.ts';
 
 export interface LogFlags extends PlaceFlags {
@@ -48,10 +61,13 @@ export function runLogs(
   flags: LogFlags,
 ): Observable<LogEntry> {
   const withPods = new Set<string>();
+  /** The attempts whose pods gave lines, or their tasks where a pod does not name its attempt. */
+  const read = new Set<string>();
+  let mayListPods = true;
   let rows = stored.steps;
   const fromPods = (secrets: Secrets | undefined): Observable<LogEntry> => {
     const { uid, run, result } = stored;
-    if (flags.local || uid === undefined) return EMPTY;
+    if (uid === undefined) return EMPTY;
     const isShown = secrets !== undefined || flags.unmasked === true;
     const follow = flags.follow && !result && isShown;
     const end = followRun(target, { runId: run.id, timeout: Number.POSITIVE_INFINITY }).pipe(
@@ -61,6 +77,8 @@ export function runLogs(
         return of(true);
       }),
     );
+    const withoutPods = flags.follow && !result ? end.pipe(ignoreElements()) : EMPTY;
+    if (flags.local) return withoutPods;
     const namespaces = [
       run.namespace,
       ...stored.steps.flatMap((row) => (isNamedBy(step, row.path ?? row.step) && row.namespace) || []),
@@ -72,48 +90,83 @@ export function runLogs(
     let wasRefused = false;
     return jobLogs(cluster, { namespaces, runUid: uid, follow }, { select, until: follow ? end : undefined }).pipe(
       mergeMap((event): LogEntry[] => {
-        if (event.type === 'line') return [{ ...event, text: secrets?.mask(event.text) ?? event.text }];
-        if (isShown) withPods.add(`${event.path} ${event.phase}`);
+        if (event.type === 'line') {
+          read.add(event.key ?? taskOf(event));
+          return [{ ...event, text: secrets?.mask(event.text) ?? event.text }];
+        }
+        if (isShown) withPods.add(taskOf(event));
         if (isShown || wasRefused || !isNamedBy(step, event.path)) return [];
         wasRefused = true;
         return [{ type: 'notice', text: refusal }];
       }),
+      // The Role for a workflow with no Jobs has no right to pods.
+      catchError((error: unknown) => {
+        if (!isForbidden(error)) throw error;
+        mayListPods = false;
+        const hasJobs = rows.some(({ kind }) => kind === 'job');
+        return concat(hasJobs ? of<LogEntry>({ type: 'notice', text: messageOf(error) }) : EMPTY, withoutPods);
+      }),
     );
   };
+  const fromStore = async (hasPods: boolean): Promise<LogEntry[]> => {
+    const { logs, problem } = await readStoredLogs(target, { id: stored.run.id, uid: stored.uid });
+    const unread = groupBy(
+      logs.filter((log) => isNamedBy(step, log.path) && !read.has(log.key) && !read.has(taskOf(log))),
+      taskOf,
+    );
+    const tasks = rows.filter(
+      (row) =>
+        row.attempts > 0 && row.kind !== 'steps' && row.kind !== 'approve' && isNamedBy(step, row.path ?? row.step),
+    );
+    const ofRows = tasks.flatMap((row): LogEntry[] => {
+      const [own, hasPod] = [unread.get(taskOf(row)), withPods.has(taskOf(row))];
+      unread.delete(taskOf(row));
+      if (hasPod && !own) return [];
+      const lines = own?.flatMap(linesOf) ?? linesInFailure(row);
+      const why = hasPod ? `some pods of ${nameOf(row)} are gone` : whyNoPod(row, hasPods);
+      const what = lines.length > 0 ? ' This was stored:' : problem ? '' : ' None of its lines are stored.';
+      return [{ type: 'notice', text: `${why}.${what}` }, ...lines];
+    });
+    const ofEarlierTries = [...unread.values()].flatMap((own): LogEntry[] => [
+      { type: 'notice', text: `${nameOf(own[0])} ran in an earlier try. This was stored:` },
+      ...own.flatMap(linesOf),
+    ]);
+    // Whoever gets every step's log from a pod is not troubled with it.
+    if (problem && ofRows.length > 0) return [...ofRows, { type: 'notice', text: problem }];
+    return [...ofRows, ...ofEarlierTries];
+  };
   return from(secretsOf(workflow, stored, flags)).pipe(
-    mergeMap((secrets) => {
-      const lacksPod = (row: StepSummary): boolean =>
-        row.attempts > 0 &&
-        row.kind !== 'steps' &&
-        row.kind !== 'approve' &&
-        isNamedBy(step, row.path ?? row.step) &&
-        !withPods.has(`${row.path} ${row.phase}`);
-      const hasPods = !flags.local && (secrets !== undefined || flags.unmasked === true);
-      return concat(
+    mergeMap((secrets) =>
+      concat(
         fromPods(secrets),
-        defer(() => rows.filter(lacksPod).flatMap((row) => storedLines(row, hasPods))),
-      );
-    }),
+        defer(() => fromStore(!flags.local && mayListPods && (secrets !== undefined || flags.unmasked === true))).pipe(
+          mergeAll(),
+        ),
+      ),
+    ),
   );
 }
 
+type Task = { path?: string | undefined; phase?: string | undefined };
+
+const taskOf = ({ path, phase }: Task): string => `${path} ${phase}`;
+
+const nameOf = ({ path, phase }: Task): string => `${phase ? `the ${phase} of ` : ''}${path}`;
+
 /** The runner has masked these. */
-function storedLines({ path = '', phase, kind, error, status }: StepSummary, hasPods: boolean): LogEntry[] {
-  const lines = error?.details ?? [];
-  const name = `${phase ? `the ${phase} of ` : ''}${path}`;
-  const why =
-    kind !== 'job'
-      ? `${name} ran on its runner, and has no pod`
-      : !hasPods
-        ? `${name} is shown without its pod`
-        : status === 'running'
-          ? `${name} has no pod yet`
-          : `the pod of ${name} is gone`;
-  const notice: LogEntry = {
-    type: 'notice',
-    text: `${why}. ${lines.length > 0 ? 'This was stored:' : 'Last lines are stored only for a step that fails.'}`,
-  };
-  return [notice, ...lines.map((text): LogEntry => ({ type: 'line', path, phase, text, stored: true }))];
+const linesOf = ({ path, phase, attempt, round, lines }: StoredLog): LogEntry[] =>
+  lines.map((text) => ({ type: 'line', path, phase, attempt, round, text, stored: true }));
+
+/** A run that an older version stored has its lines only among a failure's details, where they are indented. */
+function linesInFailure({ path = '', phase, error }: StepSummary): LogEntry[] {
+  const lines = (error?.details ?? []).filter((text) => text.startsWith('  '));
+  return lines.map((text) => ({ type: 'line', path, phase, text: text.slice(2), stored: true }));
+}
+
+function whyNoPod(row: StepSummary, hasPods: boolean): string {
+  if (row.kind !== 'job') return `${nameOf(row)} ran on its runner, and has no pod`;
+  if (!hasPods) return `${nameOf(row)} is shown without its pod`;
+  return row.status === 'running' ? `${nameOf(row)} has no pod yet` : `the pod of ${nameOf(row)} is gone`;
 }
 
 /** Such as `tenant[eu]/migrate (undo, attempt 2) | text`. */

@@ -1,5 +1,5 @@
 import { KubestepError } from '@kubestep/base';
-import { followRun, type StoredRun } from '@kubestep/engine';
+import { followRun, readStoredLogs, type StoredLogs, type StoredRun } from '@kubestep/engine';
 import { type Command, Option } from 'commander';
 import { lastValueFrom, toArray } from 'rxjs';
 import { hintsOf } from '../flags/command-format.ts';
@@ -56,23 +56,25 @@ async function status(workflow: string, flags: Flags): Promise<void> {
   if (flags.wait) {
     const reporter = createReporter(flags, {
       hints: (record) => hintsOf(resultOf(record)?.advice, target.formatCommand),
+      storedLogs: (run) => readStoredLogs(target, run),
     });
     const result = await showRun(reporter, followRun(target, flags));
     process.exitCode = result && exitCodeOfRun(result);
     return;
   }
   const stored = await requireRun(target, flags);
-  show(
-    stored,
-    flags.logs ? await lastValueFrom(runLogs(workflow, target, stored, undefined, flags).pipe(toArray())) : undefined,
-    target,
-    flags,
-  );
+  const logs = flags.logs
+    ? await lastValueFrom(runLogs(workflow, target, stored, undefined, flags).pipe(toArray()))
+    : undefined;
+  const ends =
+    flags.output === 'html' && !logs ? await readStoredLogs(target, { ...stored.run, uid: stored.uid }) : undefined;
+  show(stored, logs, ends, target, flags);
 }
 
 function show(
   stored: StoredRun,
   logs: LogEntry[] | undefined,
+  ends: StoredLogs | undefined,
   { formatCommand }: PlacedTarget,
   { output }: Flags,
 ): void {
@@ -81,14 +83,19 @@ function show(
   const hints = hintsOf(stored.advice, formatCommand);
   const lines = logs?.filter((entry) => entry.type === 'line');
   const notices = logs?.flatMap((entry) => (entry.type === 'notice' ? [entry.text] : [])) ?? [];
+  const problem = ends?.problem ?? stored.logsProblem;
   if (warning) remark(`! ${warning}`);
+  if (problem && (output === 'html' || !notices.includes(problem))) remark(`! ${problem}`);
   if (output === 'html') {
     const tails = new LogTails();
-    for (const { path, phase, text, stored: isStored } of lines ?? [])
-      if (!isStored) tails.add({ step: path, path, ...(phase && { phase }) }, text);
+    for (const { path, phase, text } of lines ?? []) tails.add({ step: path, path, ...(phase && { phase }) }, text);
+    tails.fill(ends?.logs ?? []);
     const remarks = logs
       ? notices.slice(0, 20)
-      : ['Logs are not stored. "status --logs" adds those of the pods that are still there.'];
+      : [
+          problem ??
+            'Only the end of each log is stored. "status --logs" gives all of it for pods that are still there.',
+        ];
     process.stdout.write(
       htmlReport({ record, hints, inputs: stored, logs: tails, rounds: new RecentRounds(), remarks }),
     );

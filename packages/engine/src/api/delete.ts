@@ -1,6 +1,6 @@
 // Removes all that kubestep has stored or started for a workflow.
-import { KubestepError } from '@kubestep/base';
-import type { Backend, ListedRecord } from '@kubestep/workflow';
+import { KubestepError, messageOf } from '@kubestep/base';
+import type { Backend, ListedRecord, RecordName } from '@kubestep/workflow';
 import { dropped } from '../execution/predecessors.ts';
 import type { Session } from '../execution/session.ts';
 import { failedCleanups } from '../ledger/debts.ts';
@@ -9,6 +9,7 @@ import { namesOf } from '../ledger/paths.ts';
 import type { RunState } from '../schedule/state.ts';
 import type { HistoryEntry } from '../storage/history.ts';
 import { isRunLock, type LockRecord, lockName } from '../storage/lock.ts';
+import { logsNames } from '../storage/logs.ts';
 import { OnceArchive } from '../storage/once-archive.ts';
 import { inParallel } from '../storage/records.ts';
 import { readRunState } from '../storage/run-reader.ts';
@@ -46,9 +47,13 @@ export async function deleteWorkflow(
     const finding = (target.plugins as Backend[]).map(
       (plugin) => plugin.leftovers?.({ ...target, workflow: name, stepNamespaces }, signal) ?? [],
     );
-    const [own, ...found] = await Promise.all([ownRecords(session, name, kept), ...finding]);
+    const [own, logs, ...found] = await Promise.all([
+      ownRecords(session, name, kept),
+      logRecords(session, name),
+      ...finding,
+    ]);
     const jobs = found.flat();
-    if (own.length + jobs.length === 0)
+    if (own.length + logs.found.length + jobs.length === 0)
       throw new KubestepError('invalid', `"${name}" has no records in ${records.store.namespace}`);
     const objects = own.filter((stored) => stored.kind === 'once' && !records.tryParse<OnceRecord>(stored)?.summary);
     const archived = (await unlessDamaged(new OnceArchive(records, signal).all(name))) ?? [];
@@ -58,15 +63,16 @@ export async function deleteWorkflow(
       !(await confirm({
         runs: history.length,
         onceRecords,
-        records: places(own),
+        records: places([...own, ...logs.found.map((log) => records.store.locate(log))]),
         jobs: places(jobs),
-        warnings: runs.flatMap(debtsOf),
+        warnings: [...runs.flatMap(debtsOf), ...logs.warnings],
       }))
     )
       return undefined;
     locks = [...new Set([name, lockOfHistory(name, history), ...history.map(({ lock }) => lock).filter(isRunLock)])];
     return async (held) => {
       await inParallel(jobs, (job) => job.remove(signal));
+      await inParallel(logs.found, (log) => records.remove(log));
       // The history goes last, so that a `delete` that was killed can be given again.
       for (const kinds of [['once', 'archive', 'segment', 'requests'], ['run'], ['history']]) {
         await inParallel(
@@ -106,10 +112,29 @@ async function ownRecords(
     }),
   );
   return listed.filter((stored) => {
+    if (stored.kind === 'logs') return false;
     if (stored.name || known.has(stored.place)) return true;
     const data = records.tryParse<{ workflow?: string; changes?: { name?: string }[] }>(stored);
     return !data || (data.workflow ?? data.changes?.[0]?.name) === workflow;
   });
+}
+
+/** They are read by name, since no one is asked for the right to list Secrets. */
+async function logRecords(
+  { records }: Session,
+  workflow: string,
+): Promise<{ found: RecordName[]; warnings: string[] }> {
+  const names = logsNames(workflow);
+  try {
+    const stored = await inParallel(names, (name) => records.call((signal) => records.store.read(name, signal)));
+    return { found: names.filter((_, position) => stored[position]), warnings: [] };
+  } catch (error) {
+    const removal = names.map((name) => records.store.locate(name).removal).join('; ');
+    return {
+      found: [],
+      warnings: [`its stored logs stay, if it has any: ${messageOf(error)}. To remove them: ${removal}`],
+    };
+  }
 }
 
 /** Other workflows may share a lock. */

@@ -3,6 +3,7 @@ import type { RecordName, RunEvent, Workflow } from '@kubestep/workflow';
 import { defer, merge, mergeMap, Observable } from 'rxjs';
 import { recall } from '../execution/report.ts';
 import { notify, now, type Session } from '../execution/session.ts';
+import { showFailureLines } from '../execution/stored-logs.ts';
 import { laterSuccess } from '../plan/choice.ts';
 import { openingEvents } from '../schedule/events.ts';
 import { resultOf } from '../schedule/summary.ts';
@@ -26,7 +27,7 @@ export interface WatchRunOptions extends StoredRunOptions {
 
 /**
  * Follows a stored run without driving it, and waits for it if it has not begun. `run-started` holds a snapshot.
- * Logs are not stored, so there are no `log` events. It needs only the rights to read.
+ * There are no `log` events, and `run-finished` has the last lines of failures. It needs only the rights to read.
  * It errors with code `timeout`, `cluster`, or `lost` if the run's record is deleted.
  *
  * @example
@@ -58,6 +59,7 @@ export function followRun(target: Target, { runId, timeout }: Omit<WatchRunOptio
       const history = await readHistory(records, target.name, signal);
       const warning = laterSuccess(history, id);
       if (warning) notify(session, warning, true);
+      if (state) await showFailureLines(session, state);
       if (state?.try.result)
         emit({
           type: 'run-finished',

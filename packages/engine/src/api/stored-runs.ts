@@ -2,6 +2,7 @@
 import { type Json, KubestepError } from '@kubestep/base';
 import type { Advice, RunInfo, RunResult, StepSummary, Waiting } from '@kubestep/workflow';
 import { infoOfEntry } from '../execution/report.ts';
+import { loadFailureLines } from '../execution/stored-logs.ts';
 import type { Origin } from '../ledger/outline.ts';
 import { pathOf } from '../ledger/paths.ts';
 import { laterSuccess } from '../plan/choice.ts';
@@ -35,6 +36,8 @@ export interface StoredRun {
   waiting?: Waiting | undefined;
   advice: Advice[];
   warning?: string | undefined;
+  /** Why its failures lack their last lines. */
+  logsProblem?: string | undefined;
 }
 
 export interface Runner {
@@ -47,7 +50,9 @@ export async function readRun(target: Target, runId: string | undefined): Promis
   const records = recordsOf(target);
   const runs = await readHistory(records, target.name);
   const entry = runId === undefined ? runs.at(-1) : runs.find(({ id }) => id === runId);
-  return entry && { ...(await readWhole(records, target.name, entry, runs)), warning: laterSuccess(runs, entry.id) };
+  return (
+    entry && { ...(await readWhole(records, target.name, entry, runs, true)), warning: laterSuccess(runs, entry.id) }
+  );
 }
 
 /** Newest first, without the steps. */
@@ -127,12 +132,14 @@ async function readWhole(
   workflow: string,
   entry: HistoryEntry,
   history: readonly HistoryEntry[],
+  withLines = false,
 ): Promise<StoredRun> {
   const state = await readRunState(records, workflow, entry.id);
   if (!state) return fromEntry(records, workflow, entry);
   const { uid } = state;
   const { params, secretParams, origin, result: ended } = state.try;
-  const facts = { run: infoOf(state), uid, params, secretParams, origin };
+  const logsProblem = withLines ? await loadFailureLines(records, state) : undefined;
+  const facts = { run: infoOf(state), uid, params, secretParams, origin, logsProblem };
   if (ended) {
     const result = resultOf(state, ended, storedAdvice(state, history));
     return { ...facts, result, steps: result.steps, advice: result.advice ?? [] };

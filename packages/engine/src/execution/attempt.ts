@@ -12,11 +12,12 @@ import { attemptsOf, kindOf, roundOf, taskRef, workOf } from '../schedule/tree.t
 import { timedBlocksOf } from '../schedule/waiting.ts';
 import { barredBy } from './barred.ts';
 import { conclude } from './conclude.ts';
-import type { DriverContext } from './driver-context.ts';
+import { cannotMask, type DriverContext } from './driver-context.ts';
 import {
   endingOf,
   failureOf,
   fieldOf,
+  isEnding,
   logOf,
   longestSilenceMs,
   outcomeOf,
@@ -184,7 +185,7 @@ export class Attempt {
    * events, or undefined if the attempt has to end in the usual way.
    */
   #concludeEarly(outputs: Outputs): (() => void) | undefined {
-    const { evaluator, eventBuffer, secrets } = this.#driver;
+    const { evaluator, eventBuffer, secrets, logs } = this.#driver;
     const node = this.#node;
     const isPlain = node.type === 'action' && !node.step.outline.forEach && roundOf(node) === undefined;
     // The last count of a step's progress is in its log, and is stored with its end.
@@ -192,13 +193,15 @@ export class Attempt {
       return undefined;
     const outcome = outcomeOf({ outputs }, secrets, this.#plugin);
     const release = outcome.status === 'succeeded' ? eventBuffer.hold(pathOf(node.account)) : undefined;
-    if (release) this.#conclude(outcome);
+    if (!release) return undefined;
+    const keepLog = logs.open(node, this.#launch.key);
+    void eventBuffer.released()?.then(() => keepLog('succeeded', this.#lastOutput.lines));
+    this.#conclude(outcome, undefined, () => {});
     return release;
   }
 
   async #stop(kind: StepKind, reason: StopReason): Promise<void> {
-    const { journal } = this.#driver;
-    const stopped = this.#stopped(reason);
+    const [{ journal }, stopped] = [this.#driver, this.#stopped(reason)];
     if (!kind.stop) return this.#conclude(stopped);
     if (!this.#launch.stopping) journal.record({ type: 'stopping', ref: taskRef(this.#node), reason });
     // A successor must know why work it could attach to is gone. Other work is stopped even while the store is down.
@@ -286,14 +289,12 @@ export class Attempt {
   }
 
   /** A kind that has said how its work ended also says which of its lines to show. A timeout shows the last ones. */
-  #conclude(outcome: Outcome, ending?: Ending): void {
+  #conclude(outcome: Outcome, ending?: Ending, keepLog = this.#driver.logs.open(this.#node, this.#launch.key)): void {
     const { lines, unknown } = this.#lastOutput;
     const hasTimedOut = !ending && 'error' in outcome && outcome.error.code === 'timeout';
-    const log = hasTimedOut ? lines : logOf(fieldOf(ending, 'error'), this.#driver.secrets);
+    const log = hasTimedOut ? lines.slice(-10) : logOf(fieldOf(ending, 'error'), this.#driver.secrets);
+    if (!cannotMask(this.#driver)) keepLog('error' in outcome ? 'failed' : 'succeeded', lines, log);
     const known = unknown === undefined || outcome.status === 'lost' ? outcome : { ...outcome, outputs: unknown };
     conclude(this.#driver, this.#node, known, { log, wasOrphaned: this.#wasOrphaned });
   }
 }
-
-const isEnding = (value: unknown): value is Ending =>
-  typeof value === 'object' && value !== null && ('outputs' in value || 'error' in value);

@@ -8,6 +8,7 @@ import type { StepEvaluator } from './evaluator.ts';
 import type { EventBuffer } from './event-buffer.ts';
 import type { ProgressMeters } from './progress.ts';
 import type { Session } from './session.ts';
+import type { LogKeeper } from './stored-logs.ts';
 
 /** What the tasks of one run share while a runner has it. */
 export interface DriverContext {
@@ -16,6 +17,7 @@ export interface DriverContext {
   eventBuffer: EventBuffer;
   journal: Journal;
   once: OnceWriter;
+  logs: LogKeeper;
   progress: ProgressMeters;
   /** Undefined while settling a run whose file is not at hand: its work is followed, and none is started. */
   evaluator: StepEvaluator | undefined;

@@ -22,6 +22,7 @@ import { ProgressMeters } from './progress.ts';
 import { RequestReader } from './request-reader.ts';
 import type { Session } from './session.ts';
 import { enterStep, type Starter, startTask } from './start-task.ts';
+import { LogKeeper } from './stored-logs.ts';
 import { sweep, tidy } from './tidy.ts';
 
 export interface DriveOptions {
@@ -73,6 +74,7 @@ class Driver {
       ...{ journal, evaluator, eventBuffer },
       session: { ...session, emit: eventBuffer.emit },
       once: held.onceWriter(journal),
+      logs: new LogKeeper(held.session, journal.state),
       progress: new ProgressMeters(journal, eventBuffer.emit),
       secrets: evaluator?.secrets ?? new Secrets({}),
       leaving: this.#leaving.signal,
@@ -123,8 +125,8 @@ class Driver {
     for (const cancel of this.#timers.values()) cancel();
     progress.close();
     Object.assign(journal, { onFence: async () => {}, onRecorded: () => {} });
+    await Promise.all([this.#context.logs.close(), isDetached && !this.#fatal && journal.flush().catch(() => {})]);
     if (this.#fatal) throw this.#fatal.error;
-    if (isDetached) await journal.flush().catch(() => {});
     return isDetached ? undefined : ending;
   }
 
@@ -232,7 +234,8 @@ class Driver {
 
   async #sweep(): Promise<void> {
     await this.#starter?.lookahead.close();
-    await sweep(this.#context, this.#isResumed);
+    // Whoever learns that the run has ended finds its logs.
+    await Promise.all([sweep(this.#context, this.#isResumed), this.#context.logs.flush()]);
     this.#isSwept = true;
   }
 

@@ -4,11 +4,13 @@ import { editHistory, type History, type HistoryEntry, prune, withOnceSteps, wit
 import { newHolder } from '../storage/holder.ts';
 import { Journal } from '../storage/journal.ts';
 import { isRunLock, Lock, type LockObservation, lockSeconds } from '../storage/lock.ts';
+import { dropLogs } from '../storage/logs.ts';
 import { archiveOldOnce } from '../storage/once-aging.ts';
 import { OnceRecords } from '../storage/once-records.ts';
 import { OnceWriter } from '../storage/once-writer.ts';
 import type { RunReader } from '../storage/run-reader.ts';
 import { notify, type Session } from './session.ts';
+import { LogKeeper } from './stored-logs.ts';
 
 export const defaultLockTimeout = 600_000;
 
@@ -83,8 +85,13 @@ export class HeldLock {
     }
   }
 
-  claim(reader: RunReader, emit: Session['emit'] = () => {}): Promise<Journal | undefined> {
-    return Journal.claim(reader, this.lock, emit);
+  async claim(reader: RunReader, emit: Session['emit'] = () => {}): Promise<Journal | undefined> {
+    const journal = await Journal.claim(reader, this.lock, emit);
+    if (!journal?.movedLines.size) return journal;
+    const logs = new LogKeeper(this.session, journal.state);
+    for (const [key, shown] of journal.movedLines) logs.add('failed', { key, lines: [], shown });
+    await logs.close();
+    return journal;
   }
 
   onceWriter(journal: Journal): OnceWriter {
@@ -100,17 +107,21 @@ export class HeldLock {
     const { result } = state.try;
     await this.onceWriter(journal).syncAll();
     let runs: HistoryEntry[] = [];
+    let wholeBefore = 0;
     await editHistory(
       records,
       state.name,
       () => this.lock.confirm(result ? undefined : state.id),
       async ({ runs: earlier, onceSteps = listed }) => {
         runs = withRun(earlier, state);
+        wholeBefore = runs.filter(({ pruned }) => !pruned).length;
         if (result)
           runs = await prune(records, state.name, await archiveOldOnce(records, this.onceRecords, state, runs));
         return { runs, onceSteps: onceSteps && withOnceSteps(onceSteps, state) };
       },
     );
+    const gone = new Set(runs.flatMap(({ id, pruned }) => (pruned ? [id] : [])));
+    if (runs.length - gone.size < wholeBefore) await dropLogs(records, state.name, gone);
     // Later holders of the lock look only at the workflows that it lists.
     const concernsOthers = ({ id, result: ended, blocked }: HistoryEntry): boolean =>
       !ended ||

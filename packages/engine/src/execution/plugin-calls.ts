@@ -65,6 +65,9 @@ export function unlessSilent<T>(
   });
 }
 
+export const isEnding = (value: unknown): value is Ending =>
+  typeof value === 'object' && value !== null && ('outputs' in value || 'error' in value);
+
 export function fieldOf(thrown: unknown, field: string): unknown {
   return (thrown as Record<string, unknown> | null | undefined)?.[field];
 }

@@ -91,7 +91,7 @@ export async function checkSteps(workflow: PreparedWorkflow, inspection: Inspect
 
 /** The rights that the store and every step need, those that an `if` may skip included. */
 export async function neededPermissions(workflow: PreparedWorkflow, inspection: Inspection): Promise<Permission[]> {
-  const needed = (workflow.plugins as Backend[]).flatMap((plugin) => plugin.storePermissions ?? []);
+  const needed = (workflow.plugins as Backend[]).flatMap((plugin) => plugin.storePermissions?.(workflow.name) ?? []);
   for (const { step, body, kind, plugin, ask, elsewhere } of visits(workflow, inspection, Number.POSITIVE_INFINITY)) {
     if (!kind.permissions) continue;
     try {

@@ -25,6 +25,7 @@ import { Predecessors } from './predecessors.ts';
 import { preflight } from './preflight.ts';
 import { recall, runFinished } from './report.ts';
 import { notify, now, refusalError, type Session } from './session.ts';
+import { showFailureLines } from './stored-logs.ts';
 
 export interface RunCommand {
   workflow: PreparedWorkflow;
@@ -214,6 +215,7 @@ class Runner {
       throw isInvalid ? new KubestepError('failed', error.message, { details: error.details }) : error;
     }
     if (!run.try.result) throw new KubestepError('failed', 'the run has nothing left to do, yet has not ended');
+    await showFailureLines(session, run);
     session.emit(runFinished(run, run.try.result));
   }
 
@@ -242,6 +244,7 @@ class Runner {
     if (!('run' in choice) || !choice.run.try.result) return;
     for (const event of (await this.#followed?.refresh(session.signal)) ?? openingEvents(choice.run, 'ended', now()))
       session.emit(event);
+    await showFailureLines(session, choice.run);
     session.emit(runFinished(choice.run, choice.run.try.result));
   }
 }

@@ -4,13 +4,13 @@ import { pathOf } from '../ledger/paths.ts';
 import { haltOf } from '../schedule/outcome.ts';
 import type { Launch, TaskNode } from '../schedule/state.ts';
 import { accountOf, subjectOf, taskRef } from '../schedule/tree.ts';
+import { cut, tailLines } from '../storage/log-budget.ts';
 import { cannotMask, type DriverContext } from './driver-context.ts';
 import { plainJson } from './plugin-calls.ts';
 import type { Count } from './progress.ts';
 import { now } from './session.ts';
 
 const checkpointBytes = 64 * 1024;
-const keptLines = 10;
 /** This long before its deadline, or half-way there, a step's logs stop waiting for a slow reader. */
 const hurryMs = 60_000;
 
@@ -82,7 +82,7 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
       if (signal.aborted || cannotMask(driver)) return undefined;
       const masked = secrets.mask(String(message));
       for (const text of masked.includes('\n') ? masked.replace(/\r?\n$/, '').split(/\r?\n/) : [masked]) {
-        if (lastOutput.lines.push(text) > keptLines) lastOutput.lines.shift();
+        if (lastOutput.lines.push(cut(text)) > tailLines) lastOutput.lines.shift();
         session.emit({
           type: 'log',
           time: now(),

@@ -56,6 +56,7 @@ export function nextTry(before: RunState, { definition, dropped, waived }: Retry
   const same = ledger.tries.find(({ steps }) => JSON.stringify(steps) === JSON.stringify(definition.steps));
   ledger.tries.push({ ...definition, steps: (same ?? definition).steps, number: ledger.tries.length + 1, startedAt });
   const run = newSchedule({ ...before, seq: before.seq + 1 }, ledger);
+  run.logs = before.logs;
   // The plan may have been made on another reading of the same run.
   for (const { id } of dropped) note(run, ledger.works.get(id) as Work, { type: 'dropped' });
   for (const { id } of waived) note(run, ledger.works.get(id) as Work, { type: 'waived' });

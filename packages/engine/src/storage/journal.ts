@@ -6,7 +6,7 @@ import type { Change, StoredChange } from '../schedule/changes.ts';
 import { eventsOf } from '../schedule/events.ts';
 import type { RunState } from '../schedule/state.ts';
 import { toDeltas } from './formats/deltas.ts';
-import { presentFormat } from './formats/index.ts';
+import { presentFormat, withoutLastLines } from './formats/index.ts';
 import { type Lock, takenOver } from './lock.ts';
 import { inParallel, type Records, type Stored } from './records.ts';
 import type { LoadedRun, RunReader } from './run-reader.ts';
@@ -19,7 +19,7 @@ import {
   snapshotPartName,
   splitIntoParts,
 } from './run-record.ts';
-import { snapshotOf } from './snapshot.ts';
+import { restore, snapshotOf } from './snapshot.ts';
 
 const sealAboveBytes = 12 * 1024;
 /** With the largest single change and an unsealed head, a write stays within what a store holds. */
@@ -35,6 +35,8 @@ interface Queued {
 /** The write side of a stored run. `state` is ahead of the store, so nothing may be done on it before `flush`. */
 export class Journal {
   state: RunState;
+  /** The last lines that were taken out of an older record when it was claimed, by key. They are stored nowhere yet. */
+  movedLines: ReadonlyMap<string, readonly string[]> = new Map();
   /** Gets the events of each change, once that change is stored. */
   onStored: (event: RunEvent) => void = () => {};
   /** Gets each change as soon as it is applied. */
@@ -80,6 +82,11 @@ export class Journal {
       const { head } = loaded;
       const journal = new Journal(records, loaded);
       const isOld = head.format !== presentFormat;
+      if (isOld) {
+        const { run, logs } = withoutLastLines(snapshotOf(loaded.state));
+        if (logs.size > 0) journal.state = Object.assign(restore(run), { logs });
+        journal.movedLines = logs;
+      }
       await lock.confirm();
       const base = isOld ? await journal.#compacted(head.data, 0, () => lock.confirm()) : head.data;
       const data = { ...base, owner: lock.owner };

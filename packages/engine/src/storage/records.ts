@@ -85,14 +85,19 @@ export class Records {
   }
 
   /** Undefined on a conflict. */
-  write(name: RecordName, data: unknown, version: string | undefined): Promise<string | undefined> {
+  write(
+    name: RecordName,
+    data: unknown,
+    version: string | undefined,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
     const json = JSON.stringify(data);
     const text = `{"format":${presentFormat},"sum":"${fingerprint(json)}","data":${json}}`;
-    return this.call((bound) => this.store.write(name, text, version, bound));
+    return this.call((bound) => this.store.write(name, text, version, bound), signal);
   }
 
-  remove(name: RecordName, version?: string): Promise<void> {
-    return this.call((bound) => this.store.remove(name, version, bound));
+  remove(name: RecordName, version?: string, signal?: AbortSignal): Promise<void> {
+    return this.call((bound) => this.store.remove(name, version, bound), signal);
   }
 
   /** Reads, edits and writes until no one got in between. `edit` gives undefined to leave the record as it is. */

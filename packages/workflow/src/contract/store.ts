@@ -2,7 +2,8 @@ import type { Observable } from 'rxjs';
 import type { KubeconfigLocation, Permission, Plugin } from './plugin.ts';
 
 export interface RecordName {
-  kind: 'lock' | 'history' | 'run' | 'segment' | 'once' | 'archive' | 'requests';
+  /** `logs` hold whatever an app has printed, so a store keeps them as it would a password. `list` may leave them out. */
+  kind: 'lock' | 'history' | 'run' | 'segment' | 'once' | 'archive' | 'requests' | 'logs';
   /** The workflow's name, or the lock's. Any text. */
   group: string;
   /** Tells records of one kind and group apart. Any text. */
@@ -96,8 +97,8 @@ export interface Leftover {
 /** What the built-in plugins add to the public contract. */
 export interface Backend extends Plugin {
   store?(scope: StoreScope): Store;
-  /** Rights that the store needs. */
-  storePermissions?: Permission[];
+  /** Rights that the store needs for that workflow. */
+  storePermissions?(workflow: string): Permission[];
   /** The rights among these that the user lacks, each in words. */
   missingPermissions?(wanted: Permission[], namespace: string, signal: AbortSignal): Promise<string[]>;
   /** The workflow's Jobs, and the objects that were created for them. */

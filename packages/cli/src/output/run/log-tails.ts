@@ -1,3 +1,4 @@
+import type { StoredLog } from '@kubestep/engine';
 import type { RunEvent, Subject } from '@kubestep/workflow';
 
 const tailSize = 16_384;
@@ -24,6 +25,15 @@ export class LogTails {
   add(source: Source, line: string): void {
     const tail = `${this.of(source) ?? ''}${line.slice(-tailSize)}\n`;
     this.#tails.set(keyOf(source), tail.length > 2 * tailSize ? `…${tail.slice(-tailSize)}` : tail);
+  }
+
+  /** For the steps whose lines were not seen as they were printed. */
+  fill(stored: readonly StoredLog[]): void {
+    const unseen = stored.filter(
+      ({ path, phase }) => this.of({ step: path, path, ...(phase && { phase }) }) === undefined,
+    );
+    for (const { path, phase, lines } of unseen)
+      for (const line of lines) this.add({ step: path, path, ...(phase && { phase }) }, line);
   }
 
   of(source: Source): string | undefined {

@@ -22,6 +22,8 @@ type Ending = Omit<ReportContent, 'logs' | 'rounds'>;
 
 export interface ReportFiles {
   apply(event: RunEvent): void;
+  /** Undefined unless a report holds logs. */
+  logs: LogTails | undefined;
   /** Returns a message for each file that could not be written. */
   write(ending: Ending): string[];
 }
@@ -50,6 +52,7 @@ export function openReportFiles(targets: readonly ReportTarget[]): ReportFiles {
     apply(event) {
       for (const collector of collectors) collector.apply(event);
     },
+    logs: collectors.length > 0 ? logs : undefined,
     write,
   };
 }

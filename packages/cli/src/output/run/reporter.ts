@@ -1,7 +1,8 @@
 import { Console } from 'node:console';
 import { appendFileSync } from 'node:fs';
 import { type KubestepError, messageOf } from '@kubestep/base';
-import type { RunEvent } from '@kubestep/workflow';
+import type { StoredLogs } from '@kubestep/engine';
+import type { RunEvent, RunInfo, RunMode } from '@kubestep/workflow';
 import { type Hint, hintLine } from '../hint.ts';
 import { printable } from '../printable.ts';
 import { type OutputStream, Sink } from '../sink.ts';
@@ -25,6 +26,8 @@ export interface ReporterOptions {
   /** The ways on, to print under the summary. */
   hints?(record: RunRecord): Hint[];
   inputs?(): RunInputs | undefined;
+  /** For the reports of a run whose steps did not all run under this command. */
+  storedLogs?(run: RunInfo): Promise<StoredLogs>;
   host?: { stdout: OutputStream; stderr: OutputStream; env: NodeJS.ProcessEnv };
 }
 
@@ -41,7 +44,10 @@ export interface Reporter {
 }
 
 /** Throws `invalid` if a report cannot be written. While it is open, nothing else should print. */
-export function createReporter(flags: ReportFlags, { hints, inputs, host = process }: ReporterOptions = {}): Reporter {
+export function createReporter(
+  flags: ReportFlags,
+  { hints, inputs, storedLogs, host = process }: ReporterOptions = {},
+): Reporter {
   const { env } = host;
   const files = openReportFiles(flags.report ?? []);
   const model = new RunViewModel();
@@ -62,6 +68,16 @@ export function createReporter(flags: ReportFlags, { hints, inputs, host = proce
       : plainView(model, out, theme, onGitHub);
   let closed = false;
   let dropped = 0;
+  let mode: RunMode | undefined;
+  const warnings = new Set<string>();
+
+  /** Gives why it could not, unless the run has said so. One that drives steps says so when it stores their logs. */
+  const addStoredLogs = async (): Promise<string[]> => {
+    if (!files.logs || !storedLogs || !model.run || mode === 'new') return [];
+    const { logs, problem } = await storedLogs(model.run);
+    files.logs.fill(logs);
+    return problem && !warnings.has(problem) && (mode === 'ended' || mode === 'followed') ? [problem] : [];
+  };
 
   const admitDropped = (): void => {
     if (dropped === 0) return;
@@ -74,6 +90,8 @@ export function createReporter(flags: ReportFlags, { hints, inputs, host = proce
     interactive: live,
     event(event) {
       if (closed) return;
+      if (event.type === 'run-started') mode = event.mode;
+      if (event.type === 'step-progress' && event.warning && !event.step) warnings.add(event.message);
       model.apply(event);
       files.apply(event);
       if (!stdout.overflowing || event.type === 'run-finished') admitDropped();
@@ -93,7 +111,8 @@ export function createReporter(flags: ReportFlags, { hints, inputs, host = proce
       view.close();
       const record = recordOf(model, error);
       const nextSteps = hints?.(record) ?? [];
-      const problems = files.write({ record, hints: nextSteps, inputs: inputs?.() });
+      const problems = record.status === 'unfinished' ? [] : await addStoredLogs();
+      problems.push(...files.write({ record, hints: nextSteps, inputs: inputs?.() }));
       const lines = nextSteps.map(hintLine);
       if (model.run && !json) prose.writeLines(['', ...summaryLines(record, lines, theme)]);
       else if (model.run && record.status !== 'succeeded') prose.writeLines(conclusionLines(record, lines, theme));

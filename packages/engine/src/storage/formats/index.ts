@@ -7,6 +7,8 @@ import { linesOf } from './frozen/to-ledger.ts';
 import type { OldChange, OldRun } from './frozen/types.ts';
 import type { StoredLine } from './stored-run.ts';
 
+export { withoutLastLines } from './frozen/last-lines.ts';
+
 export const presentFormat = 3;
 
 export const isKnownFormat = (format: unknown): format is number => format === 1 || format === 2 || format === 3;

@@ -1,0 +1,83 @@
+// Stores the ends of logs beside the run. No step waits for it, and the number of writes follows time and not attempts.
+import { after } from '@kubestep/base';
+import { type AttemptLog, withinBudget } from './log-budget.ts';
+import { briefly, type LogRecord, type LogShelf, logsName } from './logs.ts';
+import { type Records, type Stored, StoreSilent } from './records.ts';
+
+/** The pause after a write doubles. What a killed runner had not stored is at most that old. */
+const [firstPauseMs, longestPauseMs] = [250, 15_000];
+
+export class LogWriter {
+  readonly #records: Records;
+  readonly #workflow: string;
+  readonly #shelf: LogShelf;
+  #pending: AttemptLog[] = [];
+  /** As this writer left it, which saves a read. */
+  #known: Omit<Stored<LogRecord>, 'format'> | undefined;
+  #writing: Promise<void> | undefined;
+  #pauseMs = firstPauseMs;
+  #nextAt = 0;
+  #cancelTimer: (() => void) | undefined;
+  #failure: unknown;
+
+  constructor(records: Records, workflow: string, shelf: LogShelf) {
+    this.#records = records;
+    this.#workflow = workflow;
+    this.#shelf = shelf;
+  }
+
+  add(log: AttemptLog): void {
+    this.#pending.push(log);
+    this.#schedule();
+  }
+
+  /** Stores all that was added, with no pause. Rejects if that fails, and can then be called again. */
+  async flush(): Promise<void> {
+    await briefly(async (signal) => {
+      await this.#writing;
+      // Only a runner that is leaving gives up on the store that soon, and it has no time for another try.
+      if (this.#pending.length > 0 && !(this.#failure instanceof StoreSilent)) await this.#start(signal);
+    });
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    if (this.#pending.length > 0 && this.#failure) throw this.#failure;
+  }
+
+  #schedule(): void {
+    if (this.#writing || this.#cancelTimer) return;
+    this.#cancelTimer = after(this.#nextAt - Date.now(), () => void briefly((signal) => this.#start(signal)));
+  }
+
+  #start(signal: AbortSignal): Promise<void> {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    this.#writing ??= this.#write(signal).then(() => {
+      this.#writing = undefined;
+      this.#nextAt = Date.now() + this.#pauseMs;
+      this.#pauseMs = Math.min(2 * this.#pauseMs, longestPauseMs);
+      // After a refusal the next try waits for a reason: another log, or a flush.
+      if (this.#pending.length > 0 && !this.#failure) this.#schedule();
+    });
+    return this.#writing;
+  }
+
+  async #write(signal: AbortSignal): Promise<void> {
+    const name = logsName(this.#workflow, this.#shelf);
+    const batch = this.#pending.splice(0);
+    // An attempt is there already if a write lost its reply, or an earlier runner saw it end too.
+    const added = new Set(batch.map(({ uid, key }) => `${uid} ${key}`));
+    try {
+      for (let version: string | undefined; version === undefined; ) {
+        const stored = this.#known ?? (await this.#records.read<LogRecord>(name, signal));
+        const others = stored?.data.logs.filter(({ uid, key }) => !added.has(`${uid} ${key}`)) ?? [];
+        const data = { logs: withinBudget([...others, ...batch]) };
+        version = await this.#records.write(name, data, stored?.version, signal);
+        this.#known = version === undefined ? undefined : { data, version };
+      }
+      this.#failure = undefined;
+    } catch (error) {
+      this.#failure = error;
+      this.#pending = withinBudget([...batch, ...this.#pending]);
+    }
+  }
+}
