@@ -1,6 +1,7 @@
 // Which run a command means.
 import { canonicalJson } from '@kubestep/base';
 import { type PreparedWorkflow, readsOfSteps } from '@kubestep/workflow';
+import { failedCleanups } from '../ledger/debts.ts';
 import { hasActed, worksIn } from '../ledger/ledger.ts';
 import { startsNoMoreSteps } from '../schedule/outcome.ts';
 import type { RunState } from '../schedule/state.ts';
@@ -86,7 +87,8 @@ export function chooseRun(input: PlanInput): RunChoice {
       (outdated.length > 0 && !result && !hasBegunToWrapUp(run))
     ) {
       const changed = isInPlace(run) && changedInputs(run, workflow)[0];
-      if (!changed) return { type: 'retry', run };
+      // No next release can start before this one's cleanup is done, whatever the environment is by now.
+      if (!changed || (isNamed && isSame && failedCleanups(run.ledger).length > 0)) return { type: 'retry', run };
       const because = `run ${id} had got through its steps, and ${changed} has changed: this is the next release`;
       return isNamed ? refuse(workflow, `${because}, and cannot have the same run id`) : { type: 'new', because };
     }

@@ -91,6 +91,15 @@ describe('env is an input like a param', () => {
     const { result, error } = await world.run(workflow, { parkAfter: 0, ...flags });
     expect({ status: result?.status ?? error.code, ran: world.news() }).toEqual({ status, ran });
   });
+
+  test('a run that owes a cleanup can be retried by its id, with another value', async () => {
+    vi.stubEnv('IMAGE', 'v1');
+    const { world, first, again } = await afterFailure({ steps: [{ ...deploy, cleanup: body('tidy') }] }, 'tidy');
+    vi.stubEnv('IMAGE', 'v2');
+    expect((await again(retry)).error.code).toBe('locked');
+    const { result } = await again({ ...retry, runId: first.result.id, keep: ['deploy'] });
+    expect({ status: result.status, ran: world.news() }).toEqual({ status: 'succeeded', ran: ['tidy'] });
+  });
 });
 
 describe('undo', () => {
