@@ -19,8 +19,8 @@ export const program = (name, ...args) => [
   ...args,
 ];
 
-/** Runs a command, which must succeed. Gives its wall and CPU time in ms, its peak memory, and what `read` made of stdout. */
-export async function measure(command, { kubeconfig = testCluster.kubeconfig, read = text } = {}) {
+/** Runs a command, which must end with `exit`. Gives its wall and CPU time in ms, its peak memory, and what `read` made of stdout. */
+export async function measure(command, { kubeconfig = testCluster.kubeconfig, read = text, exit = 0 } = {}) {
   const began = performance.now();
   const child = spawn(gnuTime, ['-f', '\n%M %U %S', ...command], {
     env: { ...process.env, ...noExtraCertificates, KUBECONFIG: kubeconfig },
@@ -28,7 +28,7 @@ export async function measure(command, { kubeconfig = testCluster.kubeconfig, re
   });
   const [stdout, stderr, [code]] = await Promise.all([read(child.stdout), text(child.stderr), once(child, 'exit')]);
   const ms = performance.now() - began;
-  if (code !== 0) throw new Error(`${command.join(' ')} exited ${code}:\n${String(stdout).slice(-2000)}${stderr}`);
+  if (code !== exit) throw new Error(`${command.join(' ')} exited ${code}:\n${String(stdout).slice(-2000)}${stderr}`);
   const [kib, user, system] = stderr.trim().split('\n').at(-1).split(' ').map(Number);
   return { ms, cpu: (user + system) * 1000, mib: kib / 1024, stdout };
 }

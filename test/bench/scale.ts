@@ -7,13 +7,17 @@ import { cli, inNamespace, measure, workflow } from './lab.ts';
 import { inTurns, mib, row, time } from './table.ts';
 
 const nothing = {};
-const plugin =
-  'export default { name: "nothing", steps: { nothing: { run: async (_, { round = 0 }) => ({ round }) } } };';
+const plugin = `export default { name: "nothing", steps: { nothing: { async run({ fails }, { round = 0 }) {
+  if (fails) throw new Error("as asked");
+  return { round };
+} } } };`;
 const items = (count) => `\${{ range(${count}) }}`;
 const kib = (bytes) => `${Math.round(bytes / 1024)} KiB`;
 
-const fileOf = (context, step) =>
-  `${folder(context, { 'nothing.mjs': plugin, 'w.json': workflow([{ id: 'all', ...step }], { plugins: ['./nothing.mjs'] }) })}/w.json`;
+function fileOf(context, step, after = [], params = {}) {
+  const text = workflow([{ id: 'all', ...step }, ...after], { plugins: ['./nothing.mjs'], params });
+  return `${folder(context, { 'nothing.mjs': plugin, 'w.json': text })}/w.json`;
+}
 
 /** Adds what the run leaves in the store to its measurements. */
 const run = (file, options) =>
@@ -67,6 +71,34 @@ test('a fleet', async (context) => {
   row('… stored', kib(many.bytes), kib(few.bytes), many.bytes / few.bytes, 12);
   const far = await run(fileOf(context, fleet(1000)), { kubeconfig: await distantKubeconfig(context) });
   row('… time, 100 ms away', time(far.ms), `on loopback ${time(many.ms)}`);
+});
+
+test('a retry at the limit of tasks', async (context) => {
+  const steps = Array.from({ length: 9 }, (_, number) => ({ id: `s${number}`, nothing }));
+  const last = { id: 'last', nothing: { fails: '${{ params.fails }}' } };
+  const params = { fails: { type: 'boolean' } };
+  const file = fileOf(context, { forEach: items(9999), maxParallel: 200, steps }, [last], params);
+  await measure(cli('run', file, '--local', '--set=fails=true'), { exit: 1 });
+  const again = (verb) => measure(cli(verb, file, '--local', '--set=fails=false', '--retry-failed'));
+  const [plan, retry] = [await again('plan'), await again('run')];
+  row('A retry of 100,000 tasks: peak memory', mib(retry.mib), '', retry.mib, 850);
+  row('… CPU time of its `plan`', time(plan.cpu), '', plan.cpu / 1000, 8.5);
+});
+
+test('old once keys', async (context) => {
+  const file = fileOf(context, { forEach: items(20), maxParallel: 20, once: '${{ params.tag }}', nothing }, [], {
+    tag: {},
+  });
+  await inNamespace(async (namespace) => {
+    for (let number = 1; number <= 50; number++)
+      await measure(cli('run', file, '-n', namespace, `--set=tag=v${number}`));
+    const listed = await kubectl(['-n', namespace, 'get', 'configmaps', '-l', 'kubestep/record', '-o', 'json']);
+    const { items: all } = JSON.parse(listed);
+    const archive = all.filter(({ metadata }) => metadata.labels['kubestep/record'] === 'archive');
+    const each = archive.reduce((sum, { data }) => sum + data.record.length, 0) / (47 * 20);
+    row('20 tenants under `once`, after 50 releases: ConfigMaps', String(all.length), '');
+    row('… bytes for an old key', String(Math.round(each)), '', each, 100);
+  });
 });
 
 test('rounds', async (context) => {

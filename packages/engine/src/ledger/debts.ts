@@ -35,11 +35,17 @@ export const canBeUndone = (work: Work): boolean =>
 
 export const cleanupHasFailed = ({ cleanup }: Work): boolean => cleanup !== 'waived' && wentWrong(cleanup);
 
+/** Its last round had run in an earlier try, which has the cleanup for it, and only `until` was left to ask. */
+const hasOnlyAsked = ({ start, end }: Work): boolean =>
+  start.cursor?.next !== undefined && end?.status === 'succeeded' && end.attempts === 0 && !end.resolved;
+
 /** One that failed in an earlier try is due again. */
 export function cleanupIsDue(work: Work): boolean {
   const { cleanup } = work;
   const isOpen =
-    cleanup === undefined ? !isSkipped(work) : cleanupHasFailed(work) && !isOfThisTry(work, cleanup as End);
+    cleanup === undefined
+      ? !isSkipped(work) && !hasOnlyAsked(work)
+      : cleanupHasFailed(work) && !isOfThisTry(work, cleanup as End);
   return isOpen && presentOutline(work)?.kinds.cleanup !== undefined;
 }
 

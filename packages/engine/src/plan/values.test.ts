@@ -179,12 +179,12 @@ describe('outputs that could not be read', () => {
 
 describe('resolve on a step that repeats speaks of its open round', () => {
   const config = { name: 'batch ${{ round }}', outputs: { n: '${{ round }}' } };
-  const fill = step('fill', config, { repeat: { until: 'outputs.n >= 4' } });
+  const fill = step('fill', config, { repeat: { until: 'outputs.n >= 4' }, cleanup: body('tidy') });
 
   test.for([
-    ['succeeded', { n: 2 }, ['batch 3', 'batch 4', 'drop']],
+    ['succeeded', { n: 2 }, ['batch 3', 'batch 4', 'drop', 'tidy']],
     ['succeeded', { n: 4 }, ['drop']],
-    ['failed', undefined, ['batch 2', 'batch 3', 'batch 4', 'drop']],
+    ['failed', undefined, ['batch 2', 'batch 3', 'batch 4', 'drop', 'tidy']],
   ])('as %s with %j', async ([as, outputs, expected]) => {
     const world = engineWorld();
     const workflow = { steps: [fill, step('drop')] };
