@@ -1,6 +1,7 @@
 // Reads, lists and removes `once` records.
 import { didYouMean, KubestepError } from '@kubestep/base';
 import type { Session } from '../execution/session.ts';
+import { roundsRun } from '../ledger/entries.ts';
 import { itemText } from '../ledger/ledger.ts';
 import {
   idsAtPath,
@@ -92,7 +93,7 @@ function rowsOf(found: readonly Found[]): ListedOnce[] {
   const rows = found.flatMap(({ record }): ListedOnce[] => {
     const { step, key, item, namespace, run, at, summary } = record;
     const cursor = 'cursor' in record ? record.cursor : undefined;
-    const round = cursor && cursor.round + Number(typeof cursor.next === 'object');
+    const round = cursor && roundsRun(cursor);
     return summary
       ? []
       : [

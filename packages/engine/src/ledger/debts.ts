@@ -1,5 +1,5 @@
 // What a run's work leaves open: an `undo` or a `cleanup` that is owed, and outcomes that only a person can tell.
-import { type End, mayStillRun, type Phase, wentWrong } from './entries.ts';
+import { type End, mayStillRun, type Phase, roundsRun, wentWrong } from './entries.ts';
 import { isGroup, isLast, isSkipped, isUndone, type Ledger, type Parent, type Work, worksIn } from './ledger.ts';
 import type { Duty } from './paths.ts';
 import { isHalfUndone } from './standing.ts';
@@ -36,8 +36,8 @@ export const canBeUndone = (work: Work): boolean =>
 export const cleanupHasFailed = ({ cleanup }: Work): boolean => cleanup !== 'waived' && wentWrong(cleanup);
 
 /** Its last round had run in an earlier try, which has the cleanup for it, and only `until` was left to ask. */
-const hasOnlyAsked = ({ start, end }: Work): boolean =>
-  start.cursor?.next !== undefined && end?.status === 'succeeded' && end.attempts === 0 && !end.resolved;
+const hasOnlyAsked = ({ start, cursor, end }: Work): boolean =>
+  end?.status === 'succeeded' && !!start.cursor?.next && !!cursor && roundsRun(cursor) === roundsRun(start.cursor);
 
 /** One that failed in an earlier try is due again. */
 export function cleanupIsDue(work: Work): boolean {

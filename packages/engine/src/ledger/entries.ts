@@ -127,5 +127,7 @@ export const wentWrong = <T extends Outcome>(outcome: T | undefined): outcome is
 export const mayStillRun = (outcome: Outcome | undefined): boolean =>
   outcome?.status === 'lost' && outcome.mayStillRun === true;
 
+export const roundsRun = ({ round, next }: Cursor): number => round + Number(typeof next === 'object');
+
 export const hasRounds = (cursor: Cursor | undefined): cursor is Cursor =>
   cursor !== undefined && (cursor.round > 0 || cursor.next !== undefined);

@@ -17,7 +17,7 @@ export const actionItems = (all: readonly StepPlan[]): ItemPlan[] =>
 /** The command at hand, with more flags. */
 export function again(workflow: string, request: RunRequest, more: Partial<RunCommand> = {}): RunCommand {
   const { retryFailed = false, abandon = false, newRun, rerun = [], keep = [] } = request;
-  const flags = { retryFailed, abandon, ...(newRun && { newRun }), ...more };
+  const flags = { retryFailed, abandon, ...(newRun && !more.retryFailed && { newRun }), ...more };
   return {
     verb: 'run',
     workflow,
