@@ -1,9 +1,13 @@
 // The old changes that are about one task, and a person's word on one.
+import { reachable } from '@kubestep/base';
 import {
   blocksAround,
   cleanupIsDue,
   hasEnded,
+  inside,
   instancesIn,
+  itemsOf,
+  mainIsThrough,
   type Place,
   phases,
   rootOf,
@@ -168,9 +172,30 @@ function owesWrapUp(run: OldRun): boolean {
   const lacksFinally = [rootOf(run), ...blocks]
     .flatMap(stepsOf)
     .some(({ outline, step }) => outline.finally && step.finishedAt === undefined);
-  const lacksUndo = ({ outline, instance }: Place): boolean =>
-    !!outline.kinds.undo && instance.effect !== undefined && !instance.pinned && !instance.undo;
-  return lacksFinally || all.some(cleanupIsDue) || (run.root.wrapUp?.undo === true && all.some(lacksUndo));
+  const lacksUndo = (place: Place): boolean =>
+    !!place.outline.kinds.undo && place.instance.effect !== undefined && !place.instance.undo && !isPinned(place);
+  const isUndoing = !!run.root.wrapUp?.undo && !all.some(({ instance }) => instance.undo?.error);
+  return lacksFinally || all.some(cleanupIsDue) || (isUndoing && all.some(lacksUndo));
+}
+
+/** It is never undone, and nor is what its step needs. */
+function pins(place: Place): boolean {
+  const { outline, step, instance } = place;
+  if (step.heldBy !== undefined || (outline.irreversible && instance.started !== undefined)) return true;
+  const isThrough = instance.do?.status === 'succeeded' || (!!instance.block?.wrapUp && mainIsThrough(inside(place)));
+  const inner = instance.block?.steps.flatMap(({ instances }) => instances) ?? [];
+  return isThrough && (!!outline.forEach?.independent || inner.some((one) => one.cleanedUp ?? one.cleanup?.attempts));
+}
+
+function isPinned(place: Place): boolean {
+  const { around, position, instance } = place;
+  const needsIt = ({ outline }: Place): boolean =>
+    [...reachable(outline.needs, (need) => around.outlines[need]?.needs ?? [])].includes(position);
+  const later = stepsOf(around)
+    .filter((one) => !one.outline.finally && needsIt(one))
+    .flatMap(itemsOf);
+  const isNeeded = later.some((one) => pins(one) || (one.instance.block && instancesIn(inside(one)).some(pins)));
+  return !!instance.pinned || pins(place) || isNeeded || (!!around.owner && isPinned(around.owner));
 }
 
 function goOn(run: OldRun, place: Place): void {
