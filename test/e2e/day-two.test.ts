@@ -50,16 +50,16 @@ describe.skipIf(!testCluster.own).concurrent('day two', () => {
       /image=orders:v7 +deployer through .* https:\/\/test.invalid\/shop\/orders\/actions\/runs\/7/,
     );
     expect(await look('status', 'orders')).toMatch(
-      /7 rows are bad\n +Carry on from what failed: kubestep run .* --reuse-params --run-id \S+ --retry-failed\n$/,
+      /exited with code 1\n.*pod orders-check-[\s\S]*Carry on from what failed: kubestep run .* --reuse-params --run-id \S+ --retry-failed\n$/,
     );
     expect(await look('logs', 'orders')).toBe(
       'migrate | applying\ncheck | 7 rows are bad\ncheck (attempt 2) | 7 rows are bad\n',
     );
     expect(await look('once', 'list', 'orders')).toMatch(/\nmigrate +orders:v7 +succeeded /);
     await box.kubectl(['delete', 'pods', '-l', 'kubestep/step=check']);
-    expect(await look('logs', 'orders', 'check')).toMatch(
-      /the pod of check is gone. This was stored:.*7 rows are bad/s,
-    );
+    const withoutSecrets = await look('logs', 'orders', 'check');
+    expect(withoutSecrets).toContain('the pod of check is gone');
+    expect(withoutSecrets).not.toContain('7 rows are bad');
 
     box.open('mended');
     expect((await box.kubestep(['run', file, '--retry-failed', '--reuse-params'])).code).toBe(0);

@@ -75,6 +75,21 @@ describe.skipIf(!testCluster.own).concurrent('what is known of a Job', () => {
     context.expect({ code, ran: box.lines() }, shown).toEqual({ code: expected, ran: ['began', 'drop scratch'] });
   });
 
+  test('what a failed Job printed is shown, and is in no ConfigMap, Lease or Job', async (context) => {
+    const box = await witnessed(context);
+    await box.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'db' },
+      stringData: { URL: 'db://hunter2' },
+    });
+    const script = `echo "trying $URL"; ${output('gave up on $URL')}; exit 1`;
+    const steps = [{ id: 'a', job: { envFrom: [{ secretRef: { name: 'db' } }], script } }];
+    const { stdout } = await box.kubestep(['run', box.workflow({ steps })]);
+    context.expect(stdout).toMatch(/Its last lines:\n +trying db:\/\/hunter2\n +gave up on db:\/\/hunter2\n/);
+    context.expect(await box.kubectl(['get', 'configmaps,leases,jobs', '-o', 'json'])).not.toContain('hunter2');
+  });
+
   test.for([1, -1])('a successor whose clock is %i hour off lets a healthy Job finish', async (hours, context) => {
     const skew = `const Real = Date, now = () => Real.now() + ${hours * 3_600_000};
       globalThis.Date = class extends Real {

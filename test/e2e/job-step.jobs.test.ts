@@ -70,7 +70,7 @@ describe.skipIf(!testCluster.own).concurrent('the job step', () => {
     context
       .expect(stdout)
       .toMatch(
-        /migrate failed after .*: container "main" exited with code 7\n +Job test-\w+\/orders-migrate-\w+, pod .* Its last lines:\n +21\n[\s\S]* 30\n.*--retry-failed/,
+        /migrate failed after .*: container "main" exited with code 7\n +Job test-\w+\/orders-migrate-\w+, pod .*\n +Its last lines:\n +21\n[\s\S]* 30\n.*--retry-failed/,
       );
     context.expect((await box.get('jobs')).items[0].spec.ttlSecondsAfterFinished).toBe(7 * 86_400);
   });

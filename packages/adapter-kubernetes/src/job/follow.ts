@@ -127,9 +127,9 @@ export function storeRemoval(
   context: JobContext,
   why: KubestepError | undefined,
 ): Promise<void> {
-  // Log lines stay out of it: a checkpoint is stored as it is, and they may hold a secret.
+  // The error's `log` stays out of it: a checkpoint is stored as it is.
   return context.checkpoint({
     ...checkpoint,
-    removing: why ? { code: why.code, message: why.message, details: why.details.slice(0, 1) } : true,
+    removing: why ? { code: why.code, message: why.message, details: [...why.details] } : true,
   });
 }

@@ -2,7 +2,7 @@ import type { LogLine } from '@kubestep/watch';
 import type { EarlierSecrets } from './earlier-secrets.ts';
 import { addLoggedLine, type LoggedOutputs, withoutOutputs } from './outputs.ts';
 
-const keptLines = 10;
+export const keptLines = 10;
 
 /** What has been read of one Job's logs. It outlives an observer, so that stopping a Job goes on where following it ended. */
 export class LogHistory {
@@ -21,9 +21,14 @@ export class LogHistory {
     const { lines = [], outputs } = this.#containers.get(id) ?? {};
     this.#containers.set(id, { time, lines, outputs: addLoggedLine(outputs, text) });
     const own = withoutOutputs(text);
-    const shown = own !== undefined && this.earlierSecrets ? this.earlierSecrets.inLog(own) : own;
+    const shown = own === undefined ? own : this.fitToShow(own);
     if (shown !== undefined && lines.push(shown) > keptLines) lines.shift();
     return shown;
+  }
+
+  /** Undefined if it must be withheld. */
+  fitToShow(line: string): string | undefined {
+    return this.earlierSecrets ? this.earlierSecrets.inLog(line) : line;
   }
 
   lastLines(pod: string, container: string): string[] {

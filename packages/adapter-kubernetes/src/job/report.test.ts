@@ -14,11 +14,12 @@ const [succeeded, failed] = [judged('succeeded'), judged('failed')];
 const stopped = { type: 'removed', reason: { type: 'requested' } };
 const cutOff = `a=${'x'.repeat(4094)}`;
 
-async function report(outcome, seen, rules) {
+async function report(outcome, seen, rules, printed = []) {
   let unknown;
   const checkpoint = { name: 'j', container: 'main', onePod: true, ownsCommand: true, ...rules };
   const context = { namespace: 'shop', warn() {}, outputsUnknown: (reason) => (unknown = reason) };
   const observer = { logs: new LogHistory(), loggedOutputs: async () => undefined };
+  for (const text of printed) observer.logs.add({ pod: 'p', container: 'main', time: '', text });
   const view = { job: job(), pods: [], gonePods: [], podsVisible: true, ...seen };
   return { ending: await endingOf(outcome, view, { checkpoint, context, observer }), unknown };
 }
@@ -54,4 +55,21 @@ test.for([
     unknown: expect.stringContaining(reason),
     fails,
   });
+});
+
+test.for([
+  ['a failure', failed],
+  ['a loss', judged('lost', { cause: 'deleted' })],
+  ['a removal', { type: 'removed', reason: { type: 'could-restart', cause: 'suspended' } }],
+  ['a pod that does not stop', { type: 'not-stopped' }],
+])('what a container printed is only in the log of %s', async ([, outcome]) => {
+  const seen = { pods: [exited(1, 'gave up on db://hunter2\n')] };
+  const { ending, unknown } = await report(outcome, seen, { graceSeconds: 30 }, ['trying db://hunter2']);
+  const { log, message, ...rest } = ending.error;
+  expect(log).toEqual(['trying db://hunter2', 'gave up on db://hunter2']);
+  expect(JSON.stringify([message, rest, unknown])).not.toContain('hunter2');
+});
+
+test('outputs are not shown as last lines', async () => {
+  expect((await report(failed, { pods: [exited(1, 'a=1')] })).ending.error.log).toEqual([]);
 });

@@ -7,10 +7,11 @@ import type { Ending } from '@kubestep/workflow';
 import { type JobCheckpoint, stopTimeoutMs } from './checkpoint.ts';
 import type { JobOutcome, RemovalReason } from './job-state.ts';
 import { allPods, type FinalJudgement, type LossCause, ranOutOfRestarts } from './judge.ts';
+import { keptLines } from './log-history.ts';
 import type { JobAttempt } from './observer.ts';
 import { isCutOff } from './outputs.ts';
 import { wasStoppedByProbe } from './probe-kill.ts';
-import { outputSources, outputsOfSuccess, outputsSoFar, whyUnseen } from './written-outputs.ts';
+import { otherMessage, outputSources, outputsOfSuccess, outputsSoFar, whyUnseen } from './written-outputs.ts';
 
 /** `written` is for a Job that was removed on request. */
 export type JobEnding = Ending | { written: Outputs };
@@ -95,17 +96,19 @@ function failure(
   const wasCutShort = job && ranOutOfRestarts(job) && (exitCode === 137 || exitCode === 143);
   const why = wasCutShort ? ': its Job had used up its restarts, and Kubernetes stops the last one as it begins' : '';
   const advice = attempt.checkpoint.wrapped ? explainScriptExit(exitCode) : [];
-  const details = [...advice, ...whereAndLastLines(view, attempt, pod)];
+  const { where, log } = sceneOf(view, attempt, pod);
+  const details = [...advice, where];
   const error = new KubestepError(wasLate ? 'timeout' : 'failed', message + why, { exitCode, details });
-  return Object.assign(error, disrupted && { disrupted });
+  return Object.assign(error, { log }, disrupted && { disrupted });
 }
 
 function lost(message: string, view: JobView, attempt: JobAttempt, mayStillRun: boolean): KubestepError {
-  const error = new KubestepError('lost', message, { details: whereAndLastLines(view, attempt, undefined) });
+  const { where, log } = sceneOf(view, attempt, undefined);
+  const error = new KubestepError('lost', message, { details: [where] });
   // Deleting a Job, or failing it, also takes its pods away. That is no accident to try again after.
   const { job, deleted, disruption } = view;
   const wasMeant = deleted || job?.metadata.deletionTimestamp || (job && ranOutOfRestarts(job));
-  return Object.assign(error, { mayStillRun }, disruption && !wasMeant && { disrupted: true });
+  return Object.assign(error, { mayStillRun, log }, disruption && !wasMeant && { disrupted: true });
 }
 
 function notStopped(view: JobView, attempt: JobAttempt): KubestepError {
@@ -121,11 +124,10 @@ function notStopped(view: JobView, attempt: JobAttempt): KubestepError {
   );
 }
 
-function whereAndLastLines(
-  view: JobView,
-  { checkpoint: { name: jobName, container }, context, observer }: JobAttempt,
-  podName: string | undefined,
-): string[] {
+/** A container may print anything, so its words travel only in `log`, which is never stored in the open. */
+function sceneOf(view: JobView, attempt: JobAttempt, podName: string | undefined): { where: string; log: string[] } {
+  const { context, observer } = attempt;
+  const { name: jobName, container } = attempt.checkpoint;
   const pod = allPods(view).findLast(({ metadata }) => metadata.name === (podName ?? metadata.name));
   const where = `Job ${context.namespace}/${jobName}${pod ? `, pod ${pod.metadata.name}` : ''}.`;
   const statuses = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
@@ -133,6 +135,9 @@ function whereAndLastLines(
     .filter(({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode)
     .map(({ name }) => name);
   const blamed = failed.includes(container ?? '') ? container : (failed[0] ?? container);
-  const lines = pod && blamed ? observer.logs.lastLines(pod.metadata.name, blamed) : [];
-  return lines.length > 0 ? [`${where} Its last lines:`, ...lines.map((line) => `  ${line}`)] : [where];
+  if (!pod || !blamed) return { where, log: [] };
+  const lines = observer.logs.lastLines(pod.metadata.name, blamed);
+  const lastWords = otherMessage(pod, blamed, attempt.checkpoint).split('\n').slice(-keptLines);
+  const shown = lastWords.flatMap((line) => (line && !lines.includes(line) && observer.logs.fitToShow(line)) || []);
+  return { where, log: [...lines, ...shown] };
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { KubestepError } from '@kubestep/base';
 import { type Cluster, fromAbortable } from '@kubestep/watch';
 import type { Observable } from 'rxjs';
 import { type Call, type JobEvent, type JobInput, type RunJobOptions, runToEnd } from './standalone-call.ts';
@@ -41,7 +42,16 @@ export function runJob<T extends JobInput>(
   const call: Call = { cluster, job, options, key, name, namespace: wanted || cluster.namespace };
   return fromAbortable<JobEvent>(async (signal, emit) => {
     const ending = await runToEnd(call, signal, emit);
-    if ('error' in ending) throw ending.error;
+    if ('error' in ending) throw withLastLines(ending.error);
     return { type: 'result', namespace: call.namespace, name, outputs: undefined, ...ending };
   });
+}
+
+/** Nothing stores the error of a call, so its details can hold what the container printed. */
+function withLastLines(error: unknown): unknown {
+  const { log = [] } = error as { log?: string[] };
+  if (!(error instanceof KubestepError) || log.length === 0) return error;
+  const details = [...error.details, 'Its last lines:', ...log.map((line) => `  ${line}`)];
+  // A copy, since each subscription is given the same ending.
+  return Object.assign(new KubestepError(error.code, error.message), error, { details });
 }

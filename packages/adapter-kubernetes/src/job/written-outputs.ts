@@ -1,7 +1,7 @@
 // What a Job's own container wrote to $KUBESTEP_OUTPUT. Outputs that could not be read are unknown, and never empty.
 
 import type { Outputs } from '@kubestep/base';
-import { BadOutputs } from '@kubestep/job-spec';
+import { BadOutputs, parseOutputs } from '@kubestep/job-spec';
 import type { ContainerStatus, JobView, Pod, Termination } from '@kubestep/watch';
 import type { JobCheckpoint } from './checkpoint.ts';
 import { allPods, exitOf } from './judge.ts';
@@ -13,12 +13,33 @@ export type Written = { outputs: Outputs } | { unknown: string; mistake?: BadOut
 
 export const whyUnseen = ({ podsVisible }: JobView): string => (podsVisible ? 'is gone' : 'may not be read');
 
-const statusOf = (pod: Pod, { container }: JobCheckpoint): ContainerStatus | undefined =>
-  pod.status?.containerStatuses?.find(({ name }) => name === container);
+const statusOf = ({ status }: Pod, container: string | undefined): ContainerStatus | undefined =>
+  [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].find(
+    ({ name }) => name === container,
+  );
 
-function lastExit(pod: Pod, checkpoint: JobCheckpoint): Termination | undefined {
-  const { state, lastState } = statusOf(pod, checkpoint) ?? {};
+function lastExit(pod: Pod, container: string | undefined): Termination | undefined {
+  const { state, lastState } = statusOf(pod, container) ?? {};
   return state?.terminated ?? lastState?.terminated;
+}
+
+/** The message of a container that never ran, or was lost, is the runtime's or the kubelet's. */
+function terminationMessage(pod: Pod, container: string | undefined): string {
+  const { reason = '', message = '' } = lastExit(pod, container) ?? {};
+  return ['StartError', 'ContainerCannotRun', 'ContainerStatusUnknown'].includes(reason) ? '' : message;
+}
+
+/** A container's termination message, unless that is the step's outputs. Many programs say there why they failed. */
+export function otherMessage(pod: Pod, container: string, checkpoint: JobCheckpoint): string {
+  const message = terminationMessage(pod, container);
+  if (container !== checkpoint.container) return message;
+  if (isCutOff(outputSources(pod, checkpoint))) return '';
+  try {
+    parseOutputs(message);
+    return '';
+  } catch {
+    return message;
+  }
 }
 
 /** Those of the pods that succeeded. */
@@ -40,8 +61,8 @@ export async function outputsSoFar(view: JobView, attempt: JobAttempt): Promise<
     return { unknown: `its pod ${whyUnseen(view)}` };
   }
   const isEndUnseen = (pod: Pod): boolean =>
-    statusOf(pod, checkpoint)?.state?.running !== undefined ||
-    lastExit(pod, checkpoint)?.reason === 'ContainerStatusUnknown';
+    statusOf(pod, checkpoint.container)?.state?.running !== undefined ||
+    lastExit(pod, checkpoint.container)?.reason === 'ContainerStatusUnknown';
   if (pods.some(isEndUnseen)) return { unknown: 'the end of its container was not seen' };
   return readAll(pods, attempt);
 }
@@ -64,10 +85,8 @@ async function readAll(pods: readonly Pod[], { checkpoint, observer }: JobAttemp
 }
 
 export function outputSources(pod: Pod, checkpoint: JobCheckpoint): OutputSources {
-  const { reason = '', message = '' } = lastExit(pod, checkpoint) ?? {};
   return {
-    // The message of a container that never ran is the runtime's.
-    message: ['StartError', 'ContainerCannotRun'].includes(reason) ? '' : message,
+    message: terminationMessage(pod, checkpoint.container),
     messageLimit: terminationMessageLimit(pod.spec),
     wrapped: checkpoint.wrapped === true,
     logged: undefined,
