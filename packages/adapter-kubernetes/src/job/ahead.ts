@@ -8,8 +8,8 @@ import type { StepContext } from '@kubestep/workflow';
 import { type Api, jobs } from '../api.ts';
 import { marks } from '../names.ts';
 import { addMarks, type BuiltJob, buildOrRefuse, deadlineField, type NamedJob } from './build.ts';
-import { type JobCheckpoint, type JobContext, jobName, runSelector } from './checkpoint.ts';
-import { abandonJob, createAttachments, createJob, identify, launchStateAfter, releaseJob } from './launch.ts';
+import { type JobCheckpoint, jobName, runSelector } from './checkpoint.ts';
+import { createAttachments, createJob, identify, launchStateAfter, releaseJob } from './launch.ts';
 import type { AttemptMemory, NamespaceMemory } from './memory.ts';
 import { readSource } from './source-workload.ts';
 
@@ -78,19 +78,8 @@ export async function dropPrepared(api: Api, { attempts }: NamespaceMemory): Pro
   }
 }
 
-/** The run's Jobs that were made ahead, by any runner, and never released. With a `key`, those of one attempt. */
-export async function listUnreleased(api: Api, context: JobContext, key?: string): Promise<Job[]> {
-  const all = await api.list<Job>(jobs, `${runSelector(context)},${marks.ahead}${key ? `=${key}` : ''}`);
+/** The Jobs that were made ahead for this attempt, by any runner, and never released. */
+export async function listUnreleased(api: Api, context: Context): Promise<Job[]> {
+  const all = await api.list<Job>(jobs, `${runSelector(context)},${marks.ahead}=${context.key}`);
   return all.filter(({ metadata }) => metadata.annotations?.[marks.launch] !== 'released');
-}
-
-/**
- * Removes what a dead runner had made ahead, which no record names. Call it only after a write to the run's record:
- * that proves that no later runner existed when the list was taken, so that none of the Jobs can be a successor's.
- */
-export async function removeStrays(api: Api, namespace: NamespaceMemory): Promise<void> {
-  for (const { metadata } of (await namespace.heldAtFirst)?.splice(0) ?? []) {
-    if (namespace.attempts.has(metadata.annotations?.[marks.key] ?? '')) continue;
-    if (await abandonJob(api, metadata)) await api.delete(jobs, metadata.name, metadata.uid, 'Background');
-  }
 }

@@ -62,7 +62,7 @@ async function observingAgain<T>(
 
 /** With no checkpoint, or an abandoned one, no Job of the attempt was released, and no runner can release one any more. */
 async function removeUnstarted(api: Api, abandoned: JobCheckpoint | undefined, context: Context): Promise<void> {
-  const [own, ahead] = await Promise.all([findJob(api, context), listUnreleased(api, context, context.key)]);
+  const [own, ahead] = await Promise.all([findJob(api, context), listUnreleased(api, context)]);
   const found = [abandoned, ...[own, ...ahead].map((job) => job?.metadata)].filter((job) => job !== undefined);
   const uids = new Map(found.map(({ name, uid }) => [uid, name]));
   await Promise.all([...uids].map(([uid, name]) => api.delete(jobs, name, uid, 'Background')));

@@ -4,8 +4,8 @@ import type { Outputs } from '@kubestep/base';
 import { type JobConfig, jobSchema, jobSyntax, validateJob } from '@kubestep/job-spec';
 import { type Cluster, keepJobsWatched, lastConnectionError } from '@kubestep/watch';
 import type { Ending, StepContext, StepKind } from '@kubestep/workflow';
-import { Api, stepApi } from '../api.ts';
-import { listUnreleased, prepareJob, removeStrays } from './ahead.ts';
+import { type Api, stepApi } from '../api.ts';
+import { prepareJob } from './ahead.ts';
 import { attachToJob, outOfReach, stopJob } from './attach.ts';
 import { checkJob } from './check.ts';
 import { type JobCheckpoint, runSelector, stopTimeoutMs } from './checkpoint.ts';
@@ -33,7 +33,6 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, JobCheckpoi
   async function watching<T>(context: Context, work: (api: Api, memory: AttemptMemory) => Promise<T>): Promise<T> {
     const { namespace, signal } = context;
     const memory = memories.of(context);
-    memory.namespace.heldAtFirst ??= listUnreleased(new Api(cluster(), namespace, signal), context).catch(() => []);
     const watches = keepJobsWatched(cluster(), { namespace, labelSelector: runSelector(context) }).subscribe();
     try {
       return await work(apiOf(context), memory);
@@ -81,7 +80,6 @@ export function jobKind(cluster: () => Cluster): StepKind<JobConfig, JobCheckpoi
       const tidying = [
         checkpoint && tidy(api, checkpoint, context, memory),
         checkpoint?.hasSecret && deleteSecret(api, checkpoint.name),
-        removeStrays(api, memory.namespace),
       ];
       await withHeartbeat(checkpoint, context, Promise.all(tidying)).finally(() => memories.forget(context));
     },

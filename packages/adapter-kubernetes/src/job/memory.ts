@@ -25,8 +25,6 @@ export interface AttemptMemory {
 /** Shared by the attempts of one run in one namespace, for as long as there are any. */
 export interface NamespaceMemory {
   attempts: Map<string, AttemptMemory>;
-  /** Jobs that were made ahead and were still held when this runner came to the namespace. */
-  heldAtFirst?: Promise<Job[]>;
   hasJobQuota?: Promise<boolean>;
   /** A webhook puts its Jobs in a queue, which would not wait for their turn. */
   isQueued?: true;
