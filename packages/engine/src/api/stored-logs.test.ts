@@ -106,6 +106,20 @@ test('a runner that carries on shows the lines of a failure before its time', as
   });
 });
 
+test("a failure's lines are stored before its outcome is", async () => {
+  const world = logsWorld();
+  const { write } = world.store;
+  const order = [];
+  world.before = () => tick();
+  world.store.write = async (name, text, ...rest) => {
+    const version = await write(name, text, ...rest);
+    if (/blame b|"broke"/.test(text)) order.push(name.kind);
+    return version;
+  };
+  await world.run(failing);
+  expect(order.slice(0, 2)).toEqual(['logs', 'run']);
+});
+
 test('steps that print nothing cost no request, and nor does reading a success', async () => {
   const world = logsWorld();
   await world.run({ steps: [step('a'), step('b', { fails: 1 })] });

@@ -24,6 +24,7 @@ import type { Session } from './session.ts';
 import { enterStep, type Starter, startTask } from './start-task.ts';
 import { LogKeeper } from './stored-logs.ts';
 import { sweep, tidy } from './tidy.ts';
+import { Wakeups } from './wakeups.ts';
 
 export interface DriveOptions {
   /** With none, the run is only settled: the work under way is followed to its end, and nothing starts. */
@@ -58,10 +59,9 @@ class Driver {
   readonly #isResumed: boolean;
   #isSwept = false;
   readonly #timers = new Map<Node, () => void>();
-  readonly #waiters = new Set<() => void>();
+  readonly #wakeups = new Wakeups(this.#leaving.signal);
   #isFlushDue = false;
   #fatal: { error: unknown } | undefined;
-  #wake = (): void => {};
 
   constructor(
     session: Session,
@@ -80,7 +80,7 @@ class Driver {
       leaving: this.#leaving.signal,
       halts: this.#halts,
       now: () => session.records.now(),
-      waitUntil: (test) => this.#waitUntil(test),
+      waitUntil: (test) => this.#wakeups.until(test),
     };
     this.#starter = evaluator && {
       ...this.#context,
@@ -99,6 +99,7 @@ class Driver {
     Object.assign(journal, {
       onStored: session.emit,
       onFence: () => this.#requests.read(),
+      beforeWrite: () => this.#context.logs.storeFailures(),
       onRecorded: (change: Change) => this.#noteChange(change),
     });
     const watching = this.#requests.watch((error) => this.#fail(error));
@@ -113,7 +114,7 @@ class Driver {
         this.#spawnFor(node, () => new Attempt(this.#context, node).attach());
       touchAll(journal.state.root);
       ending = await this.#loop();
-      if (!leaving.aborted && !this.#isSwept && (ending || journal.state.try.result)) await this.#sweep();
+      if (!leaving.aborted && !this.#isSwept) await this.#sweep();
       if (!leaving.aborted) await Promise.all([journal.flush(), this.#starter?.lookahead.close()]);
     } catch (error) {
       this.#fail(error);
@@ -143,7 +144,7 @@ class Driver {
       const onlyWaits = isIdle && isWaiting && [...this.#timers.keys()].every((node) => !this.#hasWorkAhead(node));
       waitingSince = onlyWaits ? (waitingSince ?? Date.now()) : undefined;
       const parkIn = (waitingSince ?? Number.POSITIVE_INFINITY) + this.#parkAfter - Date.now();
-      if (parkIn > 0) await this.#nextWake(parkIn);
+      if (parkIn > 0) await this.#wakeups.next(parkIn);
       else if (await this.#isStillWaiting()) return 'parked';
     }
     return undefined;
@@ -163,16 +164,6 @@ class Driver {
     return journal.state.seq === seq && journal.state.tally.changed.size === 0;
   }
 
-  #nextWake(latest: number): Promise<void> {
-    return new Promise((resolve) => {
-      const cancel = Number.isFinite(latest) ? after(latest, resolve) : undefined;
-      this.#wake = () => {
-        cancel?.();
-        resolve();
-      };
-    });
-  }
-
   /** Acts on all that has changed, and on what that changes in turn. */
   #processChanges(): void {
     const { journal, progress, now } = this.#context;
@@ -189,7 +180,7 @@ class Driver {
     }
     for (const ended of tally.toTidy.splice(0).flatMap((key) => untidy.get(key) ?? []))
       this.#spawn(() => tidy(this.#context, ended));
-    for (const retest of this.#waiters) retest();
+    this.#wakeups.retest();
     this.#starter?.lookahead.dropWhere((step) => isOver(step) || startsNoMoreSteps(step.block));
     if (this.#isFlushDue) journal.flush().catch((error: unknown) => this.#fail(error));
     this.#isFlushDue = false;
@@ -244,7 +235,7 @@ class Driver {
     if (change.type !== 'tidied') this.#isFlushDue = true;
     if (change.type === 'halted') this.#halts.next(change);
     if ('ref' in change) this.#unclaim(nodeAt(this.#context.journal.state, change.ref));
-    this.#wake();
+    this.#wakeups.wake();
   }
 
   #unclaim(node: Node): void {
@@ -253,19 +244,7 @@ class Driver {
 
   #touch(node: Node): void {
     this.#context.journal.state.tally.changed.add(node);
-    this.#wake();
-  }
-
-  #waitUntil(test: () => boolean): Promise<void> {
-    return new Promise((resolve) => {
-      const retest = (): void => {
-        if (!this.#leaving.signal.aborted && !test()) return;
-        this.#waiters.delete(retest);
-        resolve();
-      };
-      this.#waiters.add(retest);
-      retest();
-    });
+    this.#wakeups.wake();
   }
 
   /** Does nothing if the node has work already. It is decided about again once that has ended. */
@@ -287,7 +266,7 @@ class Driver {
       .then(() => {
         this.#work.delete(done);
         afterwards?.();
-        this.#wake();
+        this.#wakeups.wake();
       });
     this.#work.add(done);
   }
@@ -301,7 +280,7 @@ class Driver {
 
   #leave(): void {
     this.#leaving.abort();
-    for (const retest of this.#waiters) retest();
-    this.#wake();
+    this.#wakeups.retest();
+    this.#wakeups.wake();
   }
 }

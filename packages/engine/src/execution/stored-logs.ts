@@ -1,5 +1,5 @@
 // How a command stores the ends of logs and gets a failure's lines back. If it cannot, it says so once and goes on.
-import { KubestepError, messageOf } from '@kubestep/base';
+import { after, KubestepError, messageOf } from '@kubestep/base';
 import { wentWrong } from '../ledger/entries.ts';
 import type { RunState, TaskNode } from '../schedule/state.ts';
 import { attemptsOf, roundOf, subjectOf, tasksOf } from '../schedule/tree.ts';
@@ -10,6 +10,9 @@ import type { Records } from '../storage/records.ts';
 import { notify, type Session } from './session.ts';
 
 type Teller = Pick<Session, 'records' | 'emit'>;
+
+/** How often a runner stores a failure's lines ahead of its outcome, and how long it waits for that. */
+const [mostAhead, aheadMs] = [20, 2000];
 
 /** Each command has its own `Records`. */
 const told = new WeakSet<Records>();
@@ -32,6 +35,8 @@ export class LogKeeper {
   readonly #session: Teller;
   readonly #run: RunState;
   readonly #writers: Record<LogShelf, LogWriter>;
+  #hasNewFailure = false;
+  #aheadLeft = mostAhead;
 
   constructor(session: Teller, run: RunState) {
     const writer = (shelf: LogShelf): LogWriter => new LogWriter(session.records, run.name, shelf);
@@ -51,6 +56,23 @@ export class LogKeeper {
   add(shelf: LogShelf, log: Omit<AttemptLog, 'run' | 'uid'>): void {
     const { id: run, uid } = this.#run;
     if (log.lines.length > 0 || log.shown) this.#writers[shelf].add({ run, uid, ...log });
+    if (log.shown) this.#hasNewFailure = true;
+  }
+
+  /** So that a runner which dies just after a failure leaves its explanation. A store that is slow or refuses is asked once. */
+  storeFailures(): Promise<void> | undefined {
+    if (!this.#hasNewFailure || this.#aheadLeft <= 0) return undefined;
+    this.#hasNewFailure = false;
+    return new Promise<boolean>((resolve) => {
+      const cancel = after(aheadMs, () => resolve(false));
+      const stored = this.#writers.failed.flush().finally(cancel);
+      stored.then(
+        () => resolve(true),
+        () => resolve(false),
+      );
+    }).then((isStored) => {
+      this.#aheadLeft = isStored ? this.#aheadLeft - 1 : 0;
+    });
   }
 
   /** Gives why something is still not stored. */

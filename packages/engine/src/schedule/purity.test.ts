@@ -1,33 +1,55 @@
-// Both deciders are watched through whole histories: what they are given is the same afterwards.
 import { serialize } from 'node:v8';
-import { expect, test, vi } from 'vitest';
-import { generate } from '../../../../test/support/histories/generator.ts';
-import { play } from '../../../../test/support/histories/play.ts';
+import { parseWorkflow, prepareWorkflow } from '@kubestep/workflow';
+import { expect, test } from 'vitest';
+import { body, engineWorld, step } from '../../../../test/support/engine.ts';
+import { Planner } from '../execution/planner.ts';
+import { OnceRecords } from '../storage/once-records.ts';
+import { decide } from './decide.ts';
+import { innerBlocks, stepsIn } from './tree.ts';
 
-const calls = vi.hoisted(() => ({ decide: [], planCommand: [] }));
+const tenant = [
+  step('move', {}, { once: true, undo: body('back') }),
+  step('fill', {}, { repeat: { until: 'round == 2' } }),
+];
+const workflow = {
+  version: 1,
+  name: 'orders',
+  steps: [
+    step('window', {}, { cleanup: body('close') }),
+    { id: 'tenant', forEach: ['a', 'b', 'c'], waves: [1], maxParallel: 2, steps: tenant, finally: [step('note')] },
+    step('check', { fails: 9 }),
+  ],
+  finally: [step('report')],
+};
 
-function watched(name, module, stateOf) {
-  return {
-    ...module,
-    [name](given, ...more) {
-      const before = serialize(stateOf(given));
-      const answer = module[name](given, ...more);
-      calls[name].push(serialize(stateOf(given)).equals(before));
-      return answer;
-    },
-  };
+function nodesOf(run) {
+  const steps = stepsIn(run.root);
+  return [
+    run.root,
+    ...steps,
+    ...steps.flatMap(innerBlocks),
+    ...steps.flatMap(({ items }) => items),
+    ...run.reversals.values(),
+  ];
 }
 
-vi.mock('./decide.ts', async (original) => watched('decide', await original(), (node) => node));
-vi.mock('../plan/plan.ts', async (original) =>
-  watched('planCommand', await original(), ({ stored }) => [stored.runs, stored.history]),
-);
-
-test('deciding changes nothing that it is given', async () => {
-  for (let number = 0; number < 8; number++) expect((await play(generate(7, number).events)).fault).toBeUndefined();
-  for (const results of Object.values(calls))
-    expect({ isWatched: results.length > 20, hasChanged: results.includes(false) }).toEqual({
-      isWatched: true,
-      hasChanged: false,
+test('deciding changes nothing that it is given, wherever a runner has died', async () => {
+  const seen = new Set();
+  const parsed = await parseWorkflow(JSON.stringify(workflow));
+  for (let dieAt = 8, isDead = true; isDead; dieAt += 2) {
+    const world = engineWorld();
+    isDead = (await world.run(workflow, { dieAt })).runner.dead;
+    const session = world.session();
+    const planner = new Planner(session, await prepareWorkflow(parsed, { plugins: world.plugins() }), {
+      retryFailed: true,
     });
+    const input = await planner.read();
+    const { runs, history } = input.stored;
+    const before = serialize([runs, history]);
+    seen.add((await planner.plan(input, new OnceRecords(session.records))).choice.type);
+    for (const node of [...runs.values()].flatMap((run) => (run ? nodesOf(run) : [])))
+      for (const move of decide(node, Date.now())) seen.add(move.type);
+    expect(serialize([runs, history]).equals(before), `after moment ${dieAt}`).toBe(true);
+  }
+  expect([...seen]).toEqual(expect.arrayContaining(['carry-on', 'retry', 'record', 'start', 'enter']));
 });

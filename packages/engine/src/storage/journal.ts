@@ -43,6 +43,8 @@ export class Journal {
   onRecorded: (change: Change) => void = () => {};
   /** Someone has touched the head to point at a request. No flush ends before this has. */
   onFence: () => Promise<void> = async () => {};
+  /** For what should be stored ahead of the changes that refer to it. */
+  beforeWrite: () => Promise<void> | undefined = () => undefined;
   readonly #records: Records;
   readonly #name: RecordName;
   #head: Stored<Head>;
@@ -147,6 +149,7 @@ export class Journal {
   }
 
   async #writeBatch(): Promise<void> {
+    for (let ahead = this.beforeWrite(); ahead; ahead = this.beforeWrite()) await ahead;
     let [count, bytes] = [0, 0];
     for (; count < this.#queue.length && bytes <= batchBytes; count++)
       bytes += Buffer.byteLength(JSON.stringify(this.#queue[count]?.change));

@@ -11,7 +11,7 @@ const readOnly = [
   { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get'] },
 ];
 
-describe.skipIf(!testCluster.own).concurrent('day two', () => {
+describe.skipIf(!testCluster.own).concurrent('operating a workflow', () => {
   test("with a workflow's name alone, the night's failure is found; with its file, it is mended and removed", async (context) => {
     const box = await witnessed(context);
     const file = box.workflow({
