@@ -23,7 +23,9 @@ export async function readStoredLogs(
     const records = recordsOf(target);
     const uid = run.uid ?? (await briefly((signal) => readRunState(records, name, run.id, signal)))?.uid;
     if (uid === undefined) return { logs: [] };
-    const shelves = await Promise.all(logShelves.map((shelf) => readLogs(records, { name, uid }, shelf)));
+    // In turn, so that a refusal is always the same one as for a failure's lines, and a command can say it once.
+    const shelves: AttemptLog[][] = [];
+    for (const shelf of logShelves) shelves.push(await readLogs(records, { name, uid }, shelf));
     const logs = shelves.flat().flatMap(({ run: _id, uid: _uid, path, lines, shown = [], ...place }) => {
       const all = [...lines, ...shown.filter((line) => !lines.includes(line))];
       return path === undefined ? [] : [{ ...place, path, lines: all }];
