@@ -1,12 +1,20 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { testCluster } from '../support/cluster.ts';
 import { userWith } from '../support/rights.ts';
-import { witnessed } from '../support/witness.ts';
+import { held, note, witnessed } from '../support/witness.ts';
 
 const records = { apiGroups: ['', 'coordination.k8s.io'], resources: ['configmaps', 'leases'], verbs: ['*'] };
 const warningsOf = ({ output }) => output.split('\n').filter((line) => /logs (were|are) not/.test(line));
+
+/** All that a reader of ConfigMaps and Leases sees, with the snapshots unpacked. */
+async function inTheOpen(box) {
+  const { items } = await box.get('configmaps,leases');
+  const packed = items.flatMap(({ data }) => (data?.record && JSON.parse(data.record).data.text) || []);
+  return [JSON.stringify(items), ...packed.map((text) => brotliDecompressSync(Buffer.from(text, 'base64')))].join();
+}
 
 describe.skipIf(!testCluster.own).concurrent('stored logs', () => {
   test('with the Role that rbac prints, logs outlive their pods, and no other Secret is in reach', async (context) => {
@@ -104,5 +112,66 @@ describe.skipIf(!testCluster.own).concurrent('stored logs', () => {
       code: 0,
       warnings: [expect.stringContaining('the quota on Secrets')],
     });
+  });
+
+  test('no ConfigMap holds a log line or a secret param, however attempts end', async (context) => {
+    const box = await witnessed(context);
+    await box.kubectl(['create', 'secret', 'generic', 'db', '--from-literal=URL=app-password']);
+    const env = { TOKEN: 'param-password', URL: 'app-password' };
+    const given = { env: { T: '${{ params.token }}' } };
+    const print = 'echo "connecting $URL $T"';
+    const job = (script) => ({ ...given, envFrom: [{ secretRef: { name: 'db' } }], script: `${print}; ${script}` });
+    const each = (id, keys) => ({ id, needs: [], once: id, continueOnError: true, ...keys });
+    const file = box.workflow({
+      params: { token: { secret: true, env: 'TOKEN' } },
+      steps: [
+        each('fails', { retry: { attempts: 2, delay: '0s' }, job: job(`${print} > /dev/termination-log; exit 1`) }),
+        each('slow', { timeout: '15s', job: job(held('never')) }),
+        each('writes', { job: job('echo "dsn=db://$T" > "$KUBESTEP_OUTPUT"') }),
+        each('here', { exec: { ...given, script: `${print}; exit 1` } }),
+        each('slow-here', { timeout: '1s', exec: { ...given, script: `${print}; sleep 60` } }),
+        { id: 'last', needs: ['fails', 'slow', 'writes', 'here', 'slow-here'], exec: { script: 'exit 1' } },
+      ],
+    });
+    const seen = [];
+    for (const flags of [[], ['--retry-failed']]) {
+      const run = await box.kubestep(['run', file, ...flags], { env });
+      expect({ code: run.code, output: run.output }).toEqual({
+        code: 1,
+        output: expect.stringContaining('connecting app-password ***'),
+      });
+      seen.push(await inTheOpen(box));
+    }
+    expect(seen[0]).toContain('Last seen:');
+    expect(seen.join().match(/.{0,200}(connecting|-password)/g)).toBeNull();
+    const { items } = await box.get('secrets', '-l', 'kubestep/record=logs');
+    const stored = items.map(({ data }) => Buffer.from(data.record, 'base64').toString());
+    expect(stored.map((text) => [...new Set(text.match(/connecting [^"]*/g))])).toEqual(
+      Array(2).fill(['connecting app-password ***']),
+    );
+  });
+
+  test.for([
+    ['with secret params stores none of its lines', { token: { secret: true, env: 'TOKEN' } }, ''],
+    ['stores its lines only in a Secret', {}, 'a | connecting app-password\n'],
+  ])("a runner that only settles another's run %s", async ([, params, lines], context) => {
+    const box = await witnessed(context);
+    await box.kubectl(['create', 'secret', 'generic', 'db', '--from-literal=URL=app-password']);
+    const script = `${note('began')}; ${held('go')}; echo connecting $URL $T; echo "dsn=db://$T" > "$KUBESTEP_OUTPUT"; exit 1`;
+    const job = { script, envFrom: [{ secretRef: { name: 'db' } }], env: params.token && { T: '${{ params.token }}' } };
+    const file = box.workflow({ params, steps: [{ id: 'a', once: 'k', job }] });
+    const running = box.start(['run', file, '--run-id', 'first'], { env: { TOKEN: 'param-password' } });
+    await box.witnessed('began');
+    running.child.kill('SIGTERM');
+    await running.done;
+    box.open('go');
+    const next = await box.kubestep([
+      'run',
+      box.workflow({ steps: [{ id: 'b', exec: { script: 'true' } }] }, 'next.json'),
+    ]);
+    expect(next.output).toContain('run first: ');
+    expect((await inTheOpen(box)).match(/.{0,200}(connecting|-password)/g)).toBeNull();
+    await box.kubectl(['delete', 'jobs,pods', '--all']);
+    expect((await box.kubestep(['logs', 'orders', '--run-id', 'first'])).stdout).toBe(lines);
   });
 });
