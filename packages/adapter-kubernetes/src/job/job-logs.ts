@@ -62,6 +62,8 @@ export interface RunJobs {
 export interface JobLogOptions extends LogOptions {
   /** Whether to read the log of a pod. All are announced. */
   select?: ((pod: JobPod) => boolean) | undefined;
+  /** Orders the pods that were created in the same second. */
+  rank?: ((pod: JobPod) => number) | undefined;
   /** With `follow`: once this emits, what has been written so far is read, and the observable completes. */
   until?: Observable<unknown> | undefined;
 }
@@ -71,7 +73,7 @@ export interface JobLogOptions extends LogOptions {
  * It errors if pods may not be listed. A log that cannot be read is told to `onWarning`.
  */
 export function jobLogs(cluster: Cluster, run: RunJobs, options: JobLogOptions = {}): Observable<JobLogEvent> {
-  const { select = () => true, until = NEVER, ...logOptions } = options;
+  const { select = () => true, rank = () => 0, until = NEVER, ...logOptions } = options;
   const scopes = [...new Set(run.namespaces)].map((namespace) => ({
     resource: builtin('pods'),
     namespace,
@@ -111,15 +113,16 @@ export function jobLogs(cluster: Cluster, run: RunJobs, options: JobLogOptions =
     mergeMap((scope) => fromAbortable((signal) => list(cluster, scope, { signal })), namespacesAtOnce),
     mergeMap(({ items }) => items as Pod[]),
     toArray(),
-    map((pods) => pods.sort((a, b) => orderOf(a).localeCompare(orderOf(b), 'en', { numeric: true }))),
+    map((pods) => pods.sort((a, b) => orderOf(a, rank).localeCompare(orderOf(b, rank), 'en', { numeric: true }))),
     concatMap((pods) => concat(pods.map(announce), from(pods).pipe(concatMap((pod) => linesOf(of([pod])))))),
   );
 }
 
-/** Times have whole seconds, in which a quick attempt and its retry can both start. */
-function orderOf(pod: Pod): string {
-  const { path, round = 0, attempt = 0 } = describe(pod);
-  return `${pod.metadata.creationTimestamp} ${path} ${round} ${attempt}`;
+/** Times have whole seconds, in which a quick attempt and its retry, or the next step, can both start. */
+function orderOf(pod: Pod, rank: (pod: JobPod) => number): string {
+  const described = describe(pod);
+  const { path, round = 0, attempt = 0 } = described;
+  return `${pod.metadata.creationTimestamp} ${rank(described)} ${path} ${round} ${attempt}`;
 }
 
 function describe({ metadata: { namespace = '', name, labels = {}, annotations = {} }, spec }: Pod): JobPod {

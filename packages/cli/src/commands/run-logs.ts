@@ -88,7 +88,14 @@ export function runLogs(
     const refusal =
       'the run has secret params, which cannot be masked here. Give its file and their values, or --unmasked.';
     let wasRefused = false;
-    return jobLogs(cluster, { namespaces, runUid: uid, follow }, { select, until: follow ? end : undefined }).pipe(
+    const started = rows.toSorted((a, b) => (a.startedAt ?? '').localeCompare(b.startedAt ?? ''));
+    const ranks = new Map(started.map((row, rank) => [taskOf(row), rank]));
+    const rank = (pod: JobPod): number => ranks.get(taskOf(pod)) ?? 0;
+    return jobLogs(
+      cluster,
+      { namespaces, runUid: uid, follow },
+      { select, rank, until: follow ? end : undefined },
+    ).pipe(
       mergeMap((event): LogEntry[] => {
         if (event.type === 'line') {
           read.add(event.key ?? taskOf(event));
