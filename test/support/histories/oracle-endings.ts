@@ -169,7 +169,8 @@ function* fleetFaults(own, rows, file) {
       .filter((row) => !row.phase && row.index !== undefined && row.path === `${path}[${row.item}]`)
       .map((row) => {
         const inside = own.filter((one) => isWithin(one.path, row.path));
-        const work = inside.filter(({ phase }) => phase === 'do');
+        // An item that has only its `finally` to run takes no place in a wave.
+        const work = inside.some(({ step }) => !step.isFinally) ? inside.filter(({ phase }) => phase === 'do') : [];
         const hasFailed = row.status === 'failed' && inside.some(({ hasEffect }) => !hasEffect);
         return { ...row, from: work[0]?.serial, to: work.at(-1)?.endedAt, hasFailed };
       });
