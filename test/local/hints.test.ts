@@ -143,14 +143,17 @@ test.concurrent('a hint does not repeat the list of a fleet, and still gives it'
   const tenants = `tenants=${Array.from({ length: 400 }, (_, number) => `tenant-${number}`)}`;
   const run = (...more) => kubestep(['run', 'w.json', '--local', '--set', tenants, ...more], { cwd });
   const failed = await run('--run-id=r1', '--set=tag=v1', '--set=mode=odd');
-  expect(hint(failed.output, 'Carry on')).toBe(
-    'kubestep run w.json --local --params-from r1 --set tag=v1 --set mode=odd --run-id r1 --retry-failed',
+  expect(hint(failed.output, 'Carry on')).toMatch(
+    /^kubestep run w.json --local --params-from r1@\w{8} --set tag=v1 --set mode=odd --run-id r1 --retry-failed$/,
   );
   // The stored run would bring back its own mode in place of the default.
   expect(hint((await run('--set=tag=v2', '--retry-failed')).output, 'To run it again')).toContain(tenants);
   rmSync(join(cwd, 'broken'));
   const refused = await run('--set=tag=v2', '--set=mode=odd', '--retry-failed');
   expect(refused.output).not.toContain('tenant-1');
+  await kubestep(['run', 'w.json', '--local', '--set=tenants=x', '--set=tag=v1', '--retry-failed', '--keep=all'], {
+    cwd,
+  });
   const { code } = await paste(hint(refused.output, 'Or start a new run'), { cwd }).done;
   expect({ code, done: readFileSync(join(cwd, 'done'), 'utf8') }).toEqual({
     code: 0,

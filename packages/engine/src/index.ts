@@ -11,7 +11,14 @@ export { resolveStep } from './api/resolve.ts';
 export { readStoredLogs, type StoredLog, type StoredLogs } from './api/run-logs.ts';
 export { type RunOptions, runPrepared, runWorkflow } from './api/run-workflow.ts';
 export { type Run, type StartOptions, startRun, type TypedWorkflow } from './api/start-run.ts';
-export { type ListedWorkflow, listRuns, listWorkflows, readRun, type StoredRun } from './api/stored-runs.ts';
+export {
+  type ListedWorkflow,
+  listRuns,
+  listWorkflows,
+  readParams,
+  readRun,
+  type StoredRun,
+} from './api/stored-runs.ts';
 export { recordsOf, type StoredRunOptions, sessionOf, type Target } from './api/target.ts';
 export { type TestCall, type TestRunner, type TestRunOptions, testRunnerWith } from './api/test-runner.ts';
 export { namespaceOfEachItem, neededPermissions } from './execution/preflight.ts';

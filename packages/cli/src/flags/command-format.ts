@@ -1,5 +1,5 @@
 // Commands for the user to copy, which must reach the same cluster and namespace as the one that prints them.
-import { canonicalJson, type Json, shellWord } from '@kubestep/base';
+import { canonicalJson, fingerprint, type Json, shellWord } from '@kubestep/base';
 import { type CommandFormat, commandLine } from '@kubestep/engine';
 import type { Advice, SecretParam } from '@kubestep/workflow';
 import type { Hint } from '../output/hint.ts';
@@ -47,6 +47,9 @@ function setWords(pair: string, secrets: readonly SecretParam[]): string[] {
   return ['--set', `"${secret.name}=\${${variable}:?}"`];
 }
 
+/** Tells the tries of a run apart, since a later one may have other params. */
+export const digestOfParams = (params: RunParams['params']): string => fingerprint(canonicalJson(params)).slice(0, 8);
+
 export const isLong = (pair: string): boolean => pair.length > 200;
 
 /** A long value, such as the list of a fleet, is taken from a stored run, where that gives just the same params. */
@@ -63,7 +66,7 @@ function paramWords({ flags, workflow: { params = {} }, stored, secretParams = [
   const from = long.length > 0 && isExact && values.length === 0 ? stored : undefined;
   return [
     ...(reuseParams && !from ? ['--reuse-params'] : []),
-    ...option('--params-from', from?.id ?? paramsFrom),
+    ...option('--params-from', from ? `${from.id}@${digestOfParams(from.params)}` : paramsFrom),
     ...values.flatMap((path) => option('--values', path)),
     ...set.filter((pair) => !from || !long.includes(nameIn(pair))).flatMap((pair) => setWords(pair, secretParams)),
   ];

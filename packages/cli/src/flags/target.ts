@@ -1,11 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Json, KubestepError, parseDuration } from '@kubestep/base';
-import { type CommandFormat, readRun, type StoredRun, type Target } from '@kubestep/engine';
+import { type CommandFormat, readParams, readRun, type StoredRun, type Target } from '@kubestep/engine';
 import { isModuleFile, loadPlugins, type PreparedWorkflow, prepareWorkflow, readIdentity } from '@kubestep/workflow';
 import { type Command, InvalidArgumentError } from 'commander';
 import { askForSecret, canAsk } from '../output/terminal-input.ts';
 import { addClusterFlags, type ClusterFlags } from './cluster.ts';
-import { commandFormat, isLong, type RunParams } from './command-format.ts';
+import { commandFormat, digestOfParams, isLong, type RunParams } from './command-format.ts';
 import { builtinPlugins } from './plugins.ts';
 import { addWorkflowFlags, collect, type WorkflowFlags } from './workflow.ts';
 
@@ -58,6 +58,13 @@ export function prepareFile(
 const earlierRun = async (target: Target, { runId }: RequestFlags): Promise<StoredRun | undefined> =>
   (await readRun(target, runId)) ?? readRun(target, undefined);
 
+/** `ID` means the run's last try, and `ID@DIGEST` the one that had those params. */
+async function paramsOf(target: Target, named: string): Promise<RunParams['params'] | undefined> {
+  const [, id = named, digest] = /^(.+)@([0-9a-f]{8})$/.exec(named) ?? [];
+  const pinned = digest && (await readParams(target, id)).find((params) => digestOfParams(params) === digest);
+  return pinned || (await readParams(target, named)).at(-1);
+}
+
 /** The run that a hint can name in place of a long `--set`. The command itself reports a store that cannot be read. */
 export async function runWithParams(file: string, flags: PlaceFlags & RequestFlags): Promise<RunParams | undefined> {
   if (!flags.set?.some(isLong)) return undefined;
@@ -70,14 +77,15 @@ export async function prepareRequest(file: string, flags: PlaceFlags & RequestFl
   const { reuseParams, paramsFrom } = flags;
   if (!reuseParams && paramsFrom === undefined) return prepareFile(file, flags);
   const target = await findTarget(file, flags);
-  const earlier = await (paramsFrom === undefined ? earlierRun(target, flags) : readRun(target, paramsFrom));
-  if (!earlier?.uid) {
+  const earlier = paramsFrom === undefined ? await earlierRun(target, flags) : undefined;
+  const reused = paramsFrom === undefined ? earlier?.uid && (earlier.params ?? {}) : await paramsOf(target, paramsFrom);
+  if (!reused) {
     const missing =
       paramsFrom === undefined ? '--reuse-params finds no run' : `--params-from finds no run ${paramsFrom}`;
     throw new KubestepError('invalid', `${missing} of "${target.name}" whose params are still stored`);
   }
   const { set = [], values, name } = flags;
-  const sources = { plugins: builtinPlugins(flags), reused: earlier.params, values, name };
+  const sources = { plugins: builtinPlugins(flags), reused, values, name };
   const typed: string[] = [];
   if (canAsk()) {
     const { secretParams, secrets } = await prepareWorkflow(file, { ...sources, set, partial: true });

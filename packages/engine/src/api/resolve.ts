@@ -5,7 +5,7 @@ import { HeldLock } from '../execution/held-lock.ts';
 import { refusalError, type Session } from '../execution/session.ts';
 import { findDuties, unresolved } from '../ledger/debts.ts';
 import { wentWrong } from '../ledger/entries.ts';
-import { hasActed, isInPlace, isLast, itemText, sizeOf, type Work, worksIn } from '../ledger/ledger.ts';
+import { hasActed, hasOpenRound, isInPlace, isLast, itemText, sizeOf, type Work, worksIn } from '../ledger/ledger.ts';
 import { isUnclaimed, type OnceRecord, partsOfOnce } from '../ledger/once.ts';
 import { type Duty, formatPath, nameOf, outlinePathOf, partsOf, pathMatches, pathOf } from '../ledger/paths.ts';
 import { outputsOf, type Past, underminerOf } from '../ledger/standing.ts';
@@ -68,12 +68,12 @@ export async function resolveStep(session: Session, workflow: string, resolution
         const duty = journal && pick(journal.state);
         if (!journal || !duty) return undefined;
         const what = nameOfResolved(duty);
-        journal.record({
-          type: 'resolved',
-          work: duty.work.id,
-          phase: duty.phase,
-          ...resolutionOfDuty(duty, resolution),
-        });
+        const word = resolutionOfDuty(duty, resolution);
+        if (word.round !== undefined && !word.isLastRound && !hasOpenRound(duty.work))
+          throw new KubestepError('invalid', `${what} ended between two rounds, so no round can count as succeeded`, {
+            details: ['--retry-failed goes on with its next round.'],
+          });
+        journal.record({ type: 'resolved', work: duty.work.id, phase: duty.phase, ...word });
         await held.publish(journal);
         const { state } = journal;
         const advice = state.try.result

@@ -55,6 +55,11 @@ export async function readRun(target: Target, runId: string | undefined): Promis
   );
 }
 
+/** The params of each try of a run, oldest first. */
+export async function readParams(target: Target, runId: string): Promise<Record<string, Json>[]> {
+  return (await readRunState(recordsOf(target), target.name, runId))?.ledger.tries.map(({ params }) => params) ?? [];
+}
+
 /** Newest first, without the steps. */
 export async function listRuns(target: Target): Promise<StoredRun[]> {
   const records = recordsOf(target);

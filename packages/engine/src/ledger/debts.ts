@@ -33,6 +33,9 @@ export const canBeUndone = (work: Work): boolean =>
   !isOfThisTry(work, work.undo) &&
   presentOutline(work)?.kinds.undo !== undefined;
 
+export const hasLostItsUndo = (work: Work): boolean =>
+  work.effect !== undefined && !work.undo && !presentOutline(work) && outlineOf(work).kinds.undo !== undefined;
+
 export const cleanupHasFailed = ({ cleanup }: Work): boolean => cleanup !== 'waived' && wentWrong(cleanup);
 
 /** Its last round had run in an earlier try, which has the cleanup for it, and only `until` was left to ask. */

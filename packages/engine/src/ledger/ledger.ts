@@ -153,6 +153,10 @@ export const isDone = ({ end, cursor }: Work): boolean =>
 export const isInPlace = (work: Work): boolean =>
   (isDone(work) || hasRounds(work.cursor)) && !isUndone(work) && !isSkipped(work);
 
+/** Under `repeat`: a round has begun that `until` has not seen. */
+export const hasOpenRound = ({ cursor, end }: Work): boolean =>
+  cursor !== undefined && (cursor.next !== undefined || (end?.attempts ?? 1) > 0);
+
 export const resultAt = ({ entries }: StepAccount, seq = Number.POSITIVE_INFINITY): ResultEntry | undefined =>
   entries.findLast((entry): entry is ResultEntry => entry.type === 'result' && entry.seq <= seq);
 

@@ -1,6 +1,7 @@
 // What has changed around a run that is to be carried on, or whose result is to be reported.
 import {
   type Advice,
+  anyVariable,
   ownReads,
   type PreparedBlock,
   type PreparedStep,
@@ -16,6 +17,7 @@ import type { Block, RunState } from '../schedule/state.ts';
 import { at, innerBlocks, workOf } from '../schedule/tree.ts';
 import type { Refusal, RunRequest } from './input.ts';
 import { again, atMost } from './refusals.ts';
+import type { ItemPlan } from './step-plan.ts';
 
 export interface Outdated {
   path: string;
@@ -41,10 +43,11 @@ export function outdatedSteps(run: RunState, workflow: PreparedWorkflow, { keep 
       const own = at(prepared.steps, step.position);
       // A group that is kept whole has no steps of its own here.
       const hasBegun = step.items.some((item) => workOf(item) && !(item.type === 'group' && item.block));
+      const hasGivenOutputs = own.type === 'group' && step.items.some(({ task }) => task.status === 'ended');
       const reads = hasBegun
         ? readsOfSteps([own])
         : step.items.length > 0 && own.type === 'group'
-          ? ownReads(own)
+          ? [...ownReads(own), ...(hasGivenOutputs && own.outputs ? [own.outputs.reads] : [])]
           : [own.when, own.items].flatMap((part) => part?.reads ?? []);
       const name = names.find((one) => reads.some(({ env }) => env.includes(one)));
       const hasOtherCommit =
@@ -66,7 +69,7 @@ export const describeOutdated = (steps: readonly Outdated[]): string[] =>
     steps.map(({ path, name }) =>
       name === undefined
         ? `step "${path}": it ran from another git commit, and names no "inputs"`
-        : `step "${path}": it read env.${name}, which has changed`,
+        : `step "${path}": it read ${name === anyVariable ? 'a variable of env' : `env.${name}`}, which has changed`,
     ),
   );
 
@@ -74,9 +77,19 @@ export const describeOutdated = (steps: readonly Outdated[]): string[] =>
 export const maySucceed = ({ root: { halt, wrapUp, tally } }: RunState): boolean =>
   wrapUp ? wrapUp === 'succeeded' : !halt && tally.failing === 0;
 
-export function carryOnRefusals(run: RunState, workflow: PreparedWorkflow, request: RunRequest): Refusal[] {
+/** `items` tell of the variables whose names are worked out, which show only in what their steps ran with. */
+export function carryOnRefusals(
+  run: RunState,
+  workflow: PreparedWorkflow,
+  request: RunRequest,
+  items: readonly ItemPlan[],
+): Refusal[] {
   const command = (more: Partial<RunCommand>): RunCommand => again(workflow.name, request, more);
-  const outdated = maySucceed(run) ? outdatedSteps(run, workflow, request) : [];
+  const changed = items.filter(({ verdict }) => verdict.action === 'ended' && verdict.hasOtherInputs);
+  const unnamed = [...new Set(changed.map(({ account }) => outlinePathOf(account.step)))].map(
+    (path): Outdated => ({ path, name: anyVariable, isGate: false }),
+  );
+  const outdated = maySucceed(run) ? [...outdatedSteps(run, workflow, request), ...unnamed] : [];
   if (outdated.length > 0) {
     const keep: Advice = {
       text: 'Or, if what was done still holds',
@@ -84,7 +97,7 @@ export function carryOnRefusals(run: RunState, workflow: PreparedWorkflow, reque
     };
     const advice: Advice[] = [
       { text: 'Give the command again with the environment and the commit that the run had' },
-      ...(run.root.wrapUp
+      ...(run.root.wrapUp || unnamed.length === outdated.length
         ? []
         : [{ text: 'Or do those steps again with the present ones', command: command({ retryFailed: true }) }]),
       ...(outdated.some(({ isGate }) => isGate) ? [] : [keep]),

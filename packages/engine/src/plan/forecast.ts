@@ -13,7 +13,7 @@ import { at, isOver, statusOf } from '../schedule/tree.ts';
 import { asksMore } from './demands.ts';
 import { givingOf, marksOf, willChange } from './effects.ts';
 import { type Context, type Frame, type Giving, merged, placeOf, type Spot, type Upstream } from './frame.ts';
-import { judge } from './judge.ts';
+import { hasOtherEnv, judge } from './judge.ts';
 import type { ItemPlan, StepPlan } from './step-plan.ts';
 import { isToRun, keptAsItIs, type Verdict } from './verdict.ts';
 
@@ -167,9 +167,9 @@ export class Forecast {
       );
       return begun ? { ...plan, verdict: begun, runs: plan.runs && !hasEnded } : plan;
     }
-    const { verdict, id } = begun
-      ? { verdict: begun, id: undefined }
-      : judge(this.#context, { ...setting, frame, step, outline }, spot, scope);
+    const given = { ...setting, frame, step, outline };
+    if (begun?.action === 'ended') begun.hasOtherInputs = hasOtherEnv(this.#context, given, spot, scope);
+    const { verdict, id } = begun ? { verdict: begun, id: undefined } : judge(this.#context, given, spot, scope);
     return { account: spot.account, index: spot.index, outer: spot.outer, verdict, id, runs: isToRun(verdict) };
   }
 

@@ -1,13 +1,13 @@
 // The verdict on one item of a step that has a kind. `plan`, a retry and the start of the step all come here.
 import { canonicalJson } from '@kubestep/base';
-import type { ActionStep, Scope } from '@kubestep/workflow';
+import { type ActionStep, anyVariable, type Scope } from '@kubestep/workflow';
 import { type Cause, hasRounds } from '../ledger/entries.ts';
-import { isDone, isSkipped, isUndone, type Work } from '../ledger/ledger.ts';
+import { isDone, isInPlace, isSkipped, isUndone, type Work } from '../ledger/ledger.ts';
 import { isUnclaimed, type OnceId, type OnceRecord, onceIdOf, workForKey } from '../ledger/once.ts';
 import type { StepOutline } from '../ledger/outline.ts';
 import { pathMatches } from '../ledger/paths.ts';
 import { outputsOf, pastOf, standingOf, type Wanted } from '../ledger/standing.ts';
-import { tryOf } from '../ledger/step-of.ts';
+import { lastTry, tryOf } from '../ledger/step-of.ts';
 import { inputsOf } from '../schedule/scope.ts';
 import { type Changes, changesSince, type Occasion } from './changes-since.ts';
 import { type Context, type Frame, partsAt, placeOf, type Spot, tryToEvaluate, type Upstream } from './frame.ts';
@@ -111,6 +111,26 @@ export function judge(context: Context, given: Case, spot: Spot, scope: Scope): 
     };
   })();
   return { verdict, id };
+}
+
+/** For an item that has ended in this try, and read a variable whose name is worked out. */
+export function hasOtherEnv(
+  context: Context,
+  { frame, step, outline, upstream }: Case,
+  spot: Spot,
+  scope: Scope,
+): boolean {
+  const work = spot.account.works.at(-1);
+  if (
+    !work ||
+    !isInPlace(work) ||
+    outline.finally ||
+    frame.inFinally ||
+    work.start.try !== lastTry(work.account.step.ledger).number
+  )
+    return false;
+  if (!step.body.reads.env.includes(anyVariable) || namedBy(context.definition.keep, spot)) return false;
+  return !!changesSince(work, { context, frame, step, scope, namespace: work.start.namespace, upstream }).inputs;
 }
 
 /** What speaks for the item: its own work, or a record. The ledger says more than a record that was made from it. */

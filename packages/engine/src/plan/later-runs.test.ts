@@ -1,7 +1,7 @@
 // What a new run makes of the work of the runs before it.
 import { describe, expect, test } from 'vitest';
 import { afterFailure, body, engineWorld, said, step } from '../../../../test/support/engine.ts';
-import { approveRun, forgetOnce } from '../index.ts';
+import { approveRun, forgetOnce, resolveStep } from '../index.ts';
 
 describe('a plain run after a failed one', () => {
   const params = { tag: { default: 'v1' } };
@@ -62,6 +62,51 @@ describe('a once step that has moved', () => {
         status: 'succeeded',
         ran: [],
       });
+  });
+
+  test('loses its record with what it ran on, also if it moved between two tries', async () => {
+    const column = step('column', {}, { undo: body('drop') });
+    const file = (fill) => ({
+      steps: [column, { ...fill, idempotent: true }, step('check', { lost: !fill.movedFrom })],
+    });
+    const { world, again } = await afterFailure(file(cents('cents')));
+    await resolveStep(world.session(), 'orders', { step: 'check', as: 'failed' });
+    const moved = file(cents('to-cents', { movedFrom: 'cents' }));
+    world.broken.add('check');
+    await again({ retryFailed: true }, moved);
+    expect(world.news()).toEqual(['check', 'drop']);
+    world.broken.clear();
+    await again({ retryFailed: true }, moved);
+    expect(world.news()).toEqual(['column', 'x100', 'check']);
+  });
+
+  test('is undone under its old path too', async () => {
+    const world = await recorded(cents('cents'));
+    const moved = cents('to-cents', { movedFrom: 'cents', undo: body('back') });
+    await world.run({ steps: [moved, step('check', { fails: 1 })] }, { rerun: ['to-cents'] });
+    await world.run({ steps: [cents('cents')] });
+    expect(world.news()).toEqual(['x100', 'check', 'back', 'x100']);
+  });
+
+  test('cannot leave behind an undo that its run may still need, unless that is given up', async () => {
+    const undo = body('back');
+    const { world, again } = await afterFailure({ steps: [cents('cents', { undo }), step('check', { lost: true })] });
+    await resolveStep(world.session(), 'orders', { step: 'check', as: 'failed' });
+    const moved = { steps: [cents('to-cents', { movedFrom: 'cents', undo }), step('check', { fails: 9 })] };
+    expect(said(await again({ retryFailed: true }, moved))).toContain('may still have to undo a step that has moved');
+    const { result } = await again({ retryFailed: true, abandon: true }, moved);
+    expect(world.news()).toEqual(['check']);
+    expect(result.steps.at(-1)).toMatchObject({
+      step: 'cents',
+      phase: 'undo',
+      reason: 'the file no longer has that undo',
+    });
+  });
+
+  test('may leave its id to a step with no once', async () => {
+    const world = await recorded(cents('cents'));
+    await world.run({ steps: [inGroup({}, cents('cents', { movedFrom: 'cents' })), step('cents')] });
+    expect(world.news()).toEqual(['cents']);
   });
 
   test('is new work once the old path is forgotten', async () => {

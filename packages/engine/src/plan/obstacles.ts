@@ -1,10 +1,19 @@
 // What earlier runs have left in the way of a command.
 import type { Advice, PreparedWorkflow } from '@kubestep/workflow';
 import { actionsIn } from '@kubestep/workflow';
-import { blockers, cleanupsDueIn, endOfDuty, failedCleanups, unresolved, unstopped } from '../ledger/debts.ts';
+import {
+  blockers,
+  canBeUndone,
+  cleanupsDueIn,
+  endOfDuty,
+  failedCleanups,
+  unresolved,
+  unstopped,
+} from '../ledger/debts.ts';
 import { wentWrong } from '../ledger/entries.ts';
+import { holdsIn } from '../ledger/holds.ts';
 import { hasActed, isInPlace, isLast, type Work, worksIn } from '../ledger/ledger.ts';
-import type { Definition } from '../ledger/outline.ts';
+import { type Definition, onceStepsIn } from '../ledger/outline.ts';
 import { type Duty, nameOf, namesOf, outlinePathOf, partsOf, pathMatches, subjectOfDuty } from '../ledger/paths.ts';
 import { isInFinally, outlineIn, outlineOf, presentOutline } from '../ledger/step-of.ts';
 import { mostNamed, resolveAdvice, resolveCommand, storedRunCommand } from '../schedule/advice.ts';
@@ -45,11 +54,32 @@ export function retryRefusals(run: RunState, definition: Definition, request: Ru
   );
   const message = `run ${run.id} cannot be retried until it is known how each of its steps ended`;
   if (open.length > 0) return [{ code: 'lost', message, ...describeOpen(run, open) }];
-  const dropped = request.abandon ? [] : waivedBy(run, definition, request);
-  if (dropped.length === 0) return [];
+  if (request.abandon) return [];
+  const dropped = waivedBy(run, definition, request);
+  if (dropped.length === 0) return movedUndoRefusals(run, definition, request);
   const paths = [...new Set(dropped.map(({ work }) => `"${outlinePathOf(work.account.step)}"`))].join(', ');
+  const { advice = [], ...refusal } = owing(run, dropped, run.name, request);
+  const putBack = { text: 'Put it back, and try it again', command: again(run.name, request) };
+  const details = [`The file has no such cleanup for ${paths} any more.`];
+  return [{ ...refusal, details, advice: [putBack, ...advice.slice(1)] }];
+}
+
+/** An undo sees the steps around its work, so it cannot follow that work to another path. */
+function movedUndoRefusals(run: RunState, { steps }: Definition, request: RunRequest): Refusal[] {
+  const left = new Set(onceStepsIn(steps).map(([, { movedFrom }]) => movedFrom));
+  const moved = worksIn(run.ledger).filter((work) => left.has(outlinePathOf(work.account.step)) && canBeUndone(work));
+  const holdOf = moved.length > 0 ? holdsIn(run.ledger, new Set()) : undefined;
+  const open = moved.filter((work) => !holdOf?.(work));
+  if (open.length === 0) return [];
   return [
-    { ...owing(run, dropped, run.name, request), details: [`The file has no such cleanup for ${paths} any more.`] },
+    {
+      code: 'invalid',
+      message: `run ${run.id} may still have to undo a step that has moved, so it was not retried`,
+      details: grouped(open, () => 'its undo needs its old path. Retry with that, and move it afterwards'),
+      advice: [
+        { text: 'Or let that work stay, whatever follows', command: again(run.name, request, { abandon: true }) },
+      ],
+    },
   ];
 }
 

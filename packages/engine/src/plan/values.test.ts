@@ -1,7 +1,7 @@
 // What a retry, or a run that is carried on, takes from earlier tries.
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { afterFailure, body, engineWorld, said, statuses, step } from '../../../../test/support/engine.ts';
-import { approveRun, resolveStep } from '../index.ts';
+import { approveRun, cancelRun, resolveStep } from '../index.ts';
 
 const retry = { retryFailed: true };
 const each = (id, keys, config) => step(id, { name: `${id} \${{ item }}`, ...config }, keys);
@@ -90,6 +90,35 @@ describe('env is an input like a param', () => {
     vi.stubEnv('IMAGE', IMAGE);
     const { result, error } = await world.run(workflow, { parkAfter: 0, ...flags });
     expect({ status: result?.status ?? error.code, ran: world.news() }).toEqual({ status, ran });
+  });
+
+  const computed = step('deploy', { name: 'deploy ${{ env["IM" + "AGE"] }}' }, { idempotent: true });
+
+  test.for([
+    ['by a name that is worked out', computed],
+    ["in a group's outputs", { id: 'deploy', outputs: { image: '${{ env.IMAGE }}' }, steps: [step('inner')] }],
+  ])('a parked run that read it %s goes on only with the same value, or with --keep', async ([, first]) => {
+    for (const [IMAGE, keep, status] of [
+      ['v1', [], 'succeeded'],
+      ['v2', [], 'invalid'],
+      ['v2', ['deploy'], 'succeeded'],
+    ]) {
+      const [world, file] = [engineWorld(), { steps: workflow.steps.with(0, first) }];
+      vi.stubEnv('IMAGE', 'v1');
+      await world.run(file, { parkAfter: 0 });
+      await approveRun('orders', { plugins: world.plugins() });
+      vi.stubEnv('IMAGE', IMAGE);
+      const { result, error } = await world.run(file, { keep });
+      expect(result?.status ?? error.code).toBe(status);
+    }
+  });
+
+  test('a retry sees the change of a variable whose name is worked out', async () => {
+    vi.stubEnv('IMAGE', 'v1');
+    const { world, again } = await afterFailure({ steps: [computed, step('check')] }, 'check');
+    vi.stubEnv('IMAGE', 'v2');
+    await again(retry);
+    expect(world.news()).toEqual(['deploy v2', 'check']);
   });
 
   test('a run that owes a cleanup can be retried by its id, with another value', async () => {
@@ -197,6 +226,28 @@ describe('resolve on a step that repeats speaks of its open round', () => {
       status: 'succeeded',
       ran: expected,
     });
+  });
+});
+
+test('resolve invents no round for a step that ended between two', async () => {
+  const repeat = { until: 'round == 3', delay: '1h' };
+  const world = engineWorld();
+  const running = world.start({ steps: [step('fill', {}, { repeat })] });
+  await world.until(() => running.events.some(({ type }) => type === 'round-finished'));
+  await cancelRun('orders', { plugins: world.plugins() });
+  await running.done;
+  await expect(resolveStep(world.session(), 'orders', { step: 'fill', as: 'succeeded' })).rejects.toThrow(
+    'step "fill" ended between two rounds',
+  );
+});
+
+test("resolve gives the unknown outputs of a step's last round, and the next round reads them", async () => {
+  const config = { name: 'after ${{ previous.?last.orValue(0) }}', unread: '${{ round == 1 }}' };
+  const { world, again } = await afterFailure({ steps: [step('fill', config, { repeat: { until: 'round == 2' } })] });
+  await resolveStep(world.session(), 'orders', { step: 'fill', as: 'succeeded', outputs: { last: 100 } });
+  expect({ status: (await again(retry)).result.status, ran: world.news() }).toEqual({
+    status: 'succeeded',
+    ran: ['after 100'],
   });
 });
 

@@ -19,7 +19,7 @@ export type Verdict =
   | { action: 'moved'; record: OnceRecord }
   /** For a run that is carried on. */
   | { action: 'attach' }
-  | { action: 'ended'; status: string };
+  | { action: 'ended'; status: string; hasOtherInputs?: boolean | undefined };
 
 export interface Rerun {
   cause: Cause;

@@ -1,8 +1,8 @@
 // The ways on from a run, as data.
 import type { Advice, Command, Waiting } from '@kubestep/workflow';
 import { endOfDuty, failedCleanups, unresolved } from '../ledger/debts.ts';
-import { mayStillRun } from '../ledger/entries.ts';
-import { itemText } from '../ledger/ledger.ts';
+import { mayStillRun, wentWrong } from '../ledger/entries.ts';
+import { hasOpenRound, itemText } from '../ledger/ledger.ts';
 import { type Duty, nameOf, pathOf, subjectOfDuty } from '../ledger/paths.ts';
 import { waitingOf } from './questions.ts';
 import type { RunState } from './state.ts';
@@ -37,7 +37,7 @@ export function resolveCommand(workflow: string, { work, phase }: Duty, as?: 'su
 /** What `resolve` speaks of: the work itself for an `undo`, and the open round under `repeat`. */
 export function nameOfResolved({ work, phase }: Duty): string {
   const name = nameOf(subjectOfDuty({ work, phase: phase === 'undo' ? 'do' : phase }));
-  return phase === 'do' && work.cursor && work.end?.status === 'lost'
+  return phase === 'do' && work.cursor && wentWrong(work.end) && hasOpenRound(work)
     ? `round ${work.cursor.round + 1} of ${name}`
     : name;
 }

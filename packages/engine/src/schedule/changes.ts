@@ -94,6 +94,8 @@ export type Change =
 
 /** What a person's word comes to: a task's end, the outputs of a round, or only that finished work holds. */
 export interface Resolution {
+  /** No round is open, so `round` gives the unknown outputs of the last one. */
+  isLastRound?: true | undefined;
   outcome?: Outcome | undefined;
   round?: StoredOutputs | undefined;
   /** What happens to the rounds or the result that stood on an undone step. */

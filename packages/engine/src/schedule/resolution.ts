@@ -2,7 +2,7 @@
 import type { Outputs } from '@kubestep/base';
 import { cleanupsDueIn, endOfDuty } from '../ledger/debts.ts';
 import { type Cursor, type End, type Outcome, type StoredOutputs, wentWrong } from '../ledger/entries.ts';
-import type { Work } from '../ledger/ledger.ts';
+import { hasOpenRound, type Work } from '../ledger/ledger.ts';
 import type { Duty } from '../ledger/paths.ts';
 import { type Past, pastOf } from '../ledger/standing.ts';
 import type { ChangeOf, Resolution } from './changes.ts';
@@ -50,12 +50,14 @@ export function resolutionOfDuty({ work, phase }: Duty, word: Word): Resolution 
     };
   const { end, cursor } = work;
   const written = wentWrong(end) && end.status !== 'lost' ? end.outputs : undefined;
-  return resolutionOf(pastOf(work, { isOpen: false, idempotent: false }), cursor !== undefined, word, written);
+  const past = pastOf(work, { isOpen: false, idempotent: false });
+  const isLastRound = (typeof cursor?.outputs === 'string' && !hasOpenRound(work)) || undefined;
+  return { ...resolutionOf(past, cursor !== undefined, word, written), isLastRound };
 }
 
-export function cursorAfter(cursor: Cursor, { round, footing, outcome }: Resolution): Cursor {
+export function cursorAfter(cursor: Cursor, { round, isLastRound, footing, outcome }: Resolution): Cursor {
   if (footing === 'restarts') return { round: 0, outputs: {}, inputs: cursor.inputs };
-  if (round !== undefined) return { ...cursor, next: { outputs: round } };
+  if (round !== undefined) return { ...cursor, round: cursor.round - (isLastRound ? 1 : 0), next: { outputs: round } };
   return outcome?.status === 'failed' ? { ...cursor, next: undefined } : cursor;
 }
 

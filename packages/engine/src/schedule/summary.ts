@@ -8,7 +8,7 @@ import {
   type StepSummary,
   type Wave,
 } from '@kubestep/workflow';
-import { canBeUndone, cleanupIsDue } from '../ledger/debts.ts';
+import { canBeUndone, cleanupIsDue, hasLostItsUndo } from '../ledger/debts.ts';
 import { type StoredFailure, type StoredOutputs, wentWrong } from '../ledger/entries.ts';
 import type { Hold } from '../ledger/holds.ts';
 import { type ItemAccount, lineageOf, type Work, worksIn } from '../ledger/ledger.ts';
@@ -120,6 +120,7 @@ function reversalRows(run: RunState, whyNot: string | undefined): StepSummary[] 
     [...lineageOf(work.account).reverse(), undefined].flatMap((account) => blocks.get(account) ?? []);
   let holdOf: ReturnType<typeof holdsOf> | undefined;
   const whyNotUndone = (work: Work): string | undefined => {
+    if (hasLostItsUndo(work)) return 'the file no longer has that undo';
     holdOf ??= holdsOf(root);
     const hold = holdOf(work);
     if (hold) return holdReasons[hold.why](hold);
@@ -131,7 +132,10 @@ function reversalRows(run: RunState, whyNot: string | undefined): StepSummary[] 
   return (['undo', 'cleanup'] as const).flatMap((phase) =>
     works.flatMap((work) => {
       const begun = run.reversals.get(reversalKey({ work: work.id, phase }));
-      const isDue = phase === 'undo' ? canBeUndone(work) && failedAround(work).length > 0 : cleanupIsDue(work);
+      const isDue =
+        phase === 'undo'
+          ? (canBeUndone(work) || hasLostItsUndo(work)) && failedAround(work).length > 0
+          : cleanupIsDue(work);
       if (!begun && !isDue) return [];
       const row = summarizeTask(begun ?? { type: 'reversal', work, phase, block: root, task: pending });
       const reason = whyNot && row.status === 'pending' && (phase === 'undo' ? whyNotUndone(work) : whyNot);

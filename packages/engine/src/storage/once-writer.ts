@@ -1,4 +1,5 @@
 // Publishes a run's `once` work. A record is a function of the ledger, so it can be written again after a crash.
+import { groupBy } from '@kubestep/base';
 import { hasRounds } from '../ledger/entries.ts';
 import { isSkipped, lineageOf, type Parent, type StepAccount, type Work, worksIn } from '../ledger/ledger.ts';
 import {
@@ -88,18 +89,33 @@ export class OnceWriter {
     );
   }
 
-  /** A record that was found under the step's old path is copied to its own, and one that has had a yes says so. */
+  /** The records under the path that the step has moved from. */
+  async #movedRecords(work: Work): Promise<[OnceId, OnceRecord][]> {
+    const { movedFrom } = outlineOf(work).once ?? {};
+    const ids = movedFrom === undefined ? [] : idsAtPath(idOfWork(this.#journal.state, work), movedFrom);
+    await this.records.prefetch(ids);
+    return ids.flatMap((id) => {
+      const record = this.records.known(id)?.record;
+      return record && !record.summary ? [[id, record]] : [];
+    });
+  }
+
+  /**
+   * A record that was found under the step's old path is copied to its own, and one that has had a yes says so. If this
+   * run did that work, it may yet undo what the work ran on, so the copy follows.
+   */
   async #syncSkipped(work: Work): Promise<void> {
     const id = idOfWork(this.#journal.state, work);
-    const { movedFrom } = outlineOf(work).once ?? {};
     const approved = this.#approvals(work);
-    const moved = (movedFrom === undefined ? [] : idsAtPath(id, movedFrom))
-      .map((old) => this.records.known(old)?.record)
-      .find((record) => record?.status === 'succeeded' && !record.summary);
+    const [[, moved] = []] = await this.#movedRecords(work);
     if (!moved && !approved) return;
+    const follows = this.#isOwn(moved) && !workForKey(work.account, id.key, id.namespace);
     await this.#update(id, (own) => {
-      const record = own && !own.summary ? own : moved && { ...moved, within: undefined, item: undefined, ...id };
-      return record?.status === 'succeeded' ? { ...record, approved: approved ?? record.approved } : undefined;
+      const copy = moved && { ...moved, within: undefined, item: undefined, ...id };
+      const record = own && !own.summary && !(follows && this.#isOwn(own)) ? own : copy;
+      return record && (follows || record.status === 'succeeded')
+        ? { ...record, approved: approved ?? record.approved }
+        : undefined;
     });
   }
 
@@ -164,7 +180,8 @@ export class OnceWriter {
     const ids = works.filter((work) => !isSkipped(work)).map((work) => idOfWork(state, work));
     // What was read only now may be a successor's.
     if (await this.records.prefetch(ids)) await this.#journal.confirm();
-    await inParallel(works, (work) => this.sync(work));
+    const byMove = groupBy(works, (work) => outlineOf(work).once?.movedFrom !== undefined);
+    for (const hasMoved of [false, true]) await inParallel(byMove.get(hasMoved) ?? [], (work) => this.sync(work));
     await this.summarize();
   }
 
@@ -192,10 +209,10 @@ export class OnceWriter {
     return ids.length > 0 ? ids : undefined;
   }
 
-  #write(work: Work, mayWrite: (record: OnceRecord | undefined) => boolean): Promise<void> {
+  async #write(work: Work, mayWrite: (record: OnceRecord | undefined) => boolean): Promise<void> {
     const { state } = this.#journal;
     const id = idOfWork(state, work);
-    return this.#update(id, (record) => {
+    await this.#update(id, (record) => {
       if (!mayWrite(record)) return undefined;
       // Only a person's word gives earlier work back the footing that its record says it has lost.
       const isAsItWas =
@@ -207,6 +224,10 @@ export class OnceWriter {
         ? { ...own, approved: own.approved ?? record?.approved, summarized: record?.summarized }
         : own;
     });
+    // The earlier file may come back, and must find the same.
+    const written = this.records.known(id)?.record;
+    for (const [old] of written && this.#isOwn(written) && !written.summary ? await this.#movedRecords(work) : [])
+      await this.#update(old, () => written && { ...written, within: undefined, item: undefined, ...old });
   }
 
   async #markRunning({ account: { step }, once }: Work): Promise<void> {

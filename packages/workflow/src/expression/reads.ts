@@ -3,6 +3,9 @@ import type { Expression } from './expression.ts';
 import { type Inputs, levelOfCaller, levelOfStep, paramsOf } from './inputs.ts';
 import type { Reference } from './references.ts';
 
+/** Stands in `Reads.env` for a variable whose name is worked out. */
+export const anyVariable = '*';
+
 export const noReads: Reads = { params: [], env: [], steps: [] };
 
 export const referencesOf = (expressions: readonly Expression[]): Reference[] =>
@@ -25,7 +28,7 @@ export function readsOf(references: readonly Reference[], inputs: Inputs): Reads
 
 function readsOfOne(reference: Reference, inputs: Inputs): Reads[] {
   const [name, field = 'outputs'] = reference.keys;
-  if (name !== undefined && reference.root === 'env') return [{ ...noReads, env: [name] }];
+  if (reference.root === 'env') return [{ ...noReads, env: [name ?? anyVariable] }];
   if (name !== undefined && reference.root === 'steps') {
     return [{ ...noReads, steps: [{ up: levelOfStep(name, inputs), id: name, outputs: field === 'outputs' }] }];
   }

@@ -20,7 +20,7 @@ test.for([
   [`{id: a, ${once}, movedFrom: /b}`, 'must be the ids of a step and its groups'],
   [`{id: a, ${once}, movedFrom: "\${{ 'b' }}"}`, 'must be the ids of a step and its groups'],
   [`{id: a, ${once}, movedFrom: a}`, 'step "a" cannot have moved from "a", which the workflow still has'],
-  [`{id: a, ${once}, movedFrom: g/b}, {id: g, steps: [{id: b, any: {}}]}`, '"g/b", which the workflow still has'],
+  [`{id: a, ${once}, movedFrom: g/b}, {id: g, steps: [{id: b, ${once}}]}`, '"g/b", which the workflow still has'],
   ['{id: a, any: {}, once: false, movedFrom: b}', 'step "a" has no "once"'],
   ['{id: g, movedFrom: h, steps: [{id: a, any: {}}]}', 'no step in the group "g" has "once"'],
   [`{id: a, ${once}, movedFrom: c}, {id: b, ${once}, movedFrom: c}`, '"a" and "b" cannot both have moved from "c"'],

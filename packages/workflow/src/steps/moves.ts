@@ -12,7 +12,9 @@ export interface StepPlace {
 
 /** `places` lists each group before its steps. `isWhole` is false if some steps could not be read. */
 export function checkMoves(places: readonly StepPlace[], isWhole: boolean, problems: Problems): void {
-  const types = new Map(places.map(({ path, type }) => [path, type]));
+  const types = new Map(
+    places.flatMap(({ path, type, hasOnce }) => (hasOnce || type === 'group' ? [[path, type]] : [])),
+  );
   const moves = new Map<string, StepPlace['moved']>();
   const claims = new Map<string, string>();
   for (const { path, type, hasOnce, moved: own } of places) {
@@ -25,7 +27,7 @@ export function checkMoves(places: readonly StepPlace[], isWhole: boolean, probl
     const claim = `${type} ${moved.from}`;
     const rival = claims.get(claim);
     claims.set(claim, rival ?? path);
-    // A step may become a group of the same id, or the other way round: only steps with a kind have records.
+    // A step may become a group of the same id, or the other way round: only steps with `once` have records.
     if (types.get(moved.from) === type) {
       refuse(
         `step "${path}" cannot have moved from "${moved.from}", which the workflow still has. Name the path that it had before, or remove "movedFrom".`,

@@ -8,5 +8,8 @@ export function ownReads(step: PreparedStep): Reads[] {
 
 /** What these steps read, with the steps inside them. */
 export function readsOfSteps(steps: readonly PreparedStep[]): Reads[] {
-  return steps.flatMap((step) => [...ownReads(step), ...(step.type === 'group' ? readsOfSteps(step.steps) : [])]);
+  return steps.flatMap((step) => [
+    ...ownReads(step),
+    ...(step.type === 'group' ? [...readsOfSteps(step.steps), ...(step.outputs ? [step.outputs.reads] : [])] : []),
+  ]);
 }
