@@ -105,7 +105,7 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
     context.expect(resultOf(ended).error.step).toBe('written');
   });
 
-  test('a migration is not undone under a roll-out that stays, and is under one that changed nothing', async (context) => {
+  test('a migration is not undone under a roll-out that stays, also in a second run, and is under one that changed nothing', async (context) => {
     const box = await witnessed(context);
     await box.create({ ...web, spec: { ...web.spec, replicas: 0 } });
     const release = async (name) => {
@@ -115,14 +115,22 @@ describe.skipIf(!testCluster.own).concurrent('apply, patch, delete and wait', ()
         { id: 'roll-out', patch: { resource: 'deploy/web', with: { spec: { template } } } },
         { id: 'smoke', exec: { script: 'false' } },
       ];
-      const { code, stdout } = await box.kubestep(['run', box.workflow({ name, steps })]);
+      const { code, stdout } = await box.kubestep(['run', box.workflow({ name, steps }), '--new-run']);
       return { code, namesWorkload: stdout.includes('deployment/web') };
     };
-    context.expect({ changed: await release('changed'), same: await release('same'), undone: box.lines() }).toEqual({
-      changed: { code: 1, namesWorkload: true },
-      same: { code: 1, namesWorkload: false },
-      undone: ['undone-same'],
-    });
+    context
+      .expect({
+        changed: await release('changed'),
+        again: await release('changed'),
+        same: await release('same'),
+        undone: box.lines(),
+      })
+      .toEqual({
+        changed: { code: 1, namesWorkload: true },
+        again: { code: 1, namesWorkload: true },
+        same: { code: 1, namesWorkload: false },
+        undone: ['undone-same'],
+      });
   });
 
   test('a field of another manager is taken over only with force', async (context) => {

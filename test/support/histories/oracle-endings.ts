@@ -153,7 +153,15 @@ function* leftWorkFaults(database, run, command, failures) {
     // The cleanup of an earlier try has reversed it already.
     if (step.cleanup && run.tries > 1 && attempts.at(-1).command !== command) continue;
     if (step.undo.when && !attempts.every((one) => one.release.params.flag)) continue;
+    const hadGotThrough = database.attempts.some(
+      (one) =>
+        one.run === run &&
+        one.serial > piece.since &&
+        one.step === one.release.file.last &&
+        one.inputs === 'status=succeeded',
+    );
     const mayBeHeld =
+      hadGotThrough ||
       holders.some((holder) => isHeldBy(holder, path, file)) ||
       // A try that took over an open one has left no result to tell of its holders.
       (run.tries > run.endings && stepsIn(file).some((one) => one.independent || one.irreversible || one.cleanup));

@@ -62,15 +62,19 @@ export function announcer(
   object: StoredObject,
   { wait }: WaitKeys,
   announce: Announce,
+  { wasLive }: Pick<Context, 'wasLive'>,
 ): (intent: Intent) => Promise<void> {
   const isForReady = [wait ?? true].flat().some((word) => word === true || word === 'ready');
-  return async ({ before, changesTemplate }) => {
+  return async ({ before, changesTemplate, statesTemplate }) => {
     if (changesTemplate && isForReady && keepsItsPods(object.resource) && valueAt(before, ['status', 'replicas'])) {
       throw new KubestepError('invalid', `${object.title} would keep its pods, and they would run the old template`, {
         details: [`Scale it to 0 in an earlier step, or use a Deployment. ${notToWait}`],
       });
     }
-    await announce(changesTemplate ? liveName(object.resource.kind, object.name) : undefined);
+    // A release that is run again finds its own template in place, and its pods need the earlier steps as much as before.
+    await announce(
+      changesTemplate || (statesTemplate && wasLive) ? liveName(object.resource.kind, object.name) : undefined,
+    );
   };
 }
 

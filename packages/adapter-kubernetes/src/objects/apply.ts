@@ -74,7 +74,7 @@ async function runApply(cluster: Cluster, config: Config, context: StepContext<W
   const replies = await writeOnce(
     context,
     objects.map((object) => async (announce: Announce) => {
-      const pass = announcer(await locate(cluster, object, context), config, announce);
+      const pass = announcer(await locate(cluster, object, context), config, announce, context);
       return applyObject(cluster, object, context, { force: config.force, pass });
     }),
   );

@@ -25,6 +25,8 @@ export interface Write {
 export interface Intent {
   before: KubeObject | undefined;
   changesTemplate: boolean;
+  /** It says what the pod template is to be, which may be what it is already. */
+  statesTemplate: boolean;
 }
 
 /** No object has this version, and the server ignores it when it creates one. */
@@ -42,10 +44,11 @@ function onVersionOf(before: KubeObject | undefined, { body, ownsItsFields }: Wr
   return { ...rest, metadata: { ...condition, ...(isMap(metadata) && metadata) } };
 }
 
+const speaksOfTemplate = (before: KubeObject | undefined, { body, ownsItsFields }: Write): boolean =>
+  podTemplateOf(before ?? body) !== undefined && (ownsItsFields === true || mayWriteTemplate(body));
+
 /** A dry run tells, and throws if the write would be refused. If it gets no answer, the safe guess is yes. */
 async function willChangeTemplate(before: KubeObject | undefined, write: Write): Promise<boolean> {
-  if (podTemplateOf(before ?? write.body) === undefined) return false;
-  if (!write.ownsItsFields && !mayWriteTemplate(write.body)) return false;
   let failures = 0;
   const onRetry = (error: ApiError): void => {
     if (++failures === 3) throw error;
@@ -107,11 +110,13 @@ export async function fencedWrite(object: StoredObject, write: Write, fence: Fen
     try {
       const managers = seen && write.managers?.(seen);
       if (managers) {
-        await fence.pass({ before: seen, changesTemplate: false });
+        await fence.pass({ before: seen, changesTemplate: false, statesTemplate: false });
         before = (await object.setManagers(seen, managers)).body;
       }
       const base = before;
-      await fence.pass({ before: base, changesTemplate: await willChangeTemplate(base, write) });
+      const statesTemplate = speaksOfTemplate(base, write);
+      const changesTemplate = statesTemplate && (await willChangeTemplate(base, write));
+      await fence.pass({ before: base, changesTemplate, statesTemplate });
       const reply = await (isByVersion || !base
         ? request((options) => write.send(onVersionOf(base, write), options))
         : sendAsDifference(object, base, write, (patch) =>

@@ -147,7 +147,7 @@ async function runPatch(cluster: Cluster, config: Config, context: Context): Pro
 
   const write = async (announce: Announce): Promise<KubeObject> => {
     if (isJson && context.restored) throw unknownOutcome('its runner died');
-    const fence: Fence = { pass: announcer(stored, config, announce) };
+    const fence: Fence = { pass: announcer(stored, config, announce, context) };
     if (isJson) fence.sendOnce = (send) => sendOnce(send, context);
     const { body, warnings } = await fencedWrite(
       stored,

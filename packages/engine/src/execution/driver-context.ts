@@ -17,6 +17,7 @@ export interface DriverContext {
   eventBuffer: EventBuffer;
   journal: Journal;
   once: OnceWriter;
+  liveSteps: ReadonlySet<string>;
   logs: LogKeeper;
   progress: ProgressMeters;
   /** Undefined while settling a run whose file is not at hand: its work is followed, and none is started. */

@@ -74,6 +74,7 @@ class Driver {
       ...{ journal, evaluator, eventBuffer },
       session: { ...session, emit: eventBuffer.emit },
       once: held.onceWriter(journal),
+      liveSteps: new Set(held.liveSteps),
       logs: new LogKeeper(held.session, journal.state),
       progress: new ProgressMeters(journal, eventBuffer.emit),
       secrets: evaluator?.secrets ?? new Secrets({}),

@@ -1,6 +1,14 @@
 import { formatDuration, KubestepError } from '@kubestep/base';
 import { failedCleanups, unstopped } from '../ledger/debts.ts';
-import { editHistory, type History, type HistoryEntry, prune, withOnceSteps, withRun } from '../storage/history.ts';
+import {
+  editHistory,
+  type History,
+  type HistoryEntry,
+  prune,
+  withLiveSteps,
+  withOnceSteps,
+  withRun,
+} from '../storage/history.ts';
 import { newHolder } from '../storage/holder.ts';
 import { Journal } from '../storage/journal.ts';
 import { isRunLock, Lock, type LockObservation, lockSeconds } from '../storage/lock.ts';
@@ -51,6 +59,8 @@ export function lockWaiter(
 
 /** A lock that this runner holds. Claiming a run and editing the history need it. */
 export class HeldLock {
+  /** Of the workflow that was last published. */
+  liveSteps: string[] = [];
   readonly session: Session;
   readonly lock: Lock;
   readonly onceRecords: OnceRecords;
@@ -112,12 +122,13 @@ export class HeldLock {
       records,
       state.name,
       () => this.lock.confirm(result ? undefined : state.id),
-      async ({ runs: earlier, onceSteps = listed }) => {
+      async ({ runs: earlier, onceSteps = listed, liveSteps = [] }) => {
+        this.liveSteps = withLiveSteps(liveSteps, state);
         runs = withRun(earlier, state);
         wholeBefore = runs.filter(({ pruned }) => !pruned).length;
         if (result)
           runs = await prune(records, state.name, await archiveOldOnce(records, this.onceRecords, state, runs));
-        return { runs, onceSteps: onceSteps && withOnceSteps(onceSteps, state) };
+        return { runs, onceSteps: onceSteps && withOnceSteps(onceSteps, state), liveSteps: this.liveSteps };
       },
     );
     const gone = new Set(runs.flatMap(({ id, pruned }) => (pruned ? [id] : [])));

@@ -120,6 +120,8 @@ export function stepContext(driver: DriverContext, options: ContextOptions): Ste
       lastOutput.unknown = secrets.mask(String(reason)).slice(0, 500);
     },
 
+    wasLive: driver.liveSteps.has(subjectOf(node).step),
+
     async checkpoint(data, { tookEffect, live } = {}) {
       signal.throwIfAborted();
       journal.record({

@@ -43,6 +43,8 @@ export interface History {
   runs: HistoryEntry[];
   /** By path: each `once` step that a run has had. Undefined until a runner has first listed them. */
   onceSteps?: Record<string, OnceStep> | undefined;
+  /** The paths of the steps that have named something as `live`, in any run. */
+  liveSteps?: string[] | undefined;
 }
 
 export const historyName = (workflow: string): RecordName => ({ kind: 'history', group: workflow });
@@ -69,6 +71,11 @@ export function editHistory(
     await confirm();
     return edit(history ?? { runs: [], onceSteps: {} });
   });
+}
+
+export function withLiveSteps(known: readonly string[], { ledger }: RunState): string[] {
+  const live = [...ledger.works.values()].filter(({ effect }) => effect?.live !== undefined);
+  return [...new Set([...known, ...live.map(({ account }) => outlinePathOf(account.step))])];
 }
 
 /** A step that has been forgotten stays, at the cost of one read when a step like it has no record. */

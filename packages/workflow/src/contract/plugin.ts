@@ -156,6 +156,8 @@ export interface StepContext<Checkpoint = unknown> extends BaseContext {
    * the step has an `undo` or a `cleanup`, those steps are then not undone.
    */
   checkpoint(data: Checkpoint, options?: { tookEffect?: boolean; live?: string }): Promise<void>;
+  /** The step has named something as `live` in an earlier run. What it finds in place may be its own work. */
+  wasLive?: boolean | undefined;
   /** Says that the attempt's outputs could not be read, and why. They are then unknown, whatever the step returns. */
   outputsUnknown(reason: string): void;
   /**
