@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { body, engineWorld, step } from '../../../../test/support/engine.ts';
+import { pauseRun } from '../index.ts';
 
 const rarely = fc.integer({ min: 0, max: 4 }).map((roll) => roll === 0);
 const shape = fc.record({
@@ -99,4 +100,16 @@ test('whatever the graph, the failures and the crashes, the promises hold', asyn
   );
   await fc.assert(property, { seed: 3, numRuns: 150 });
   expect(crashed).toBeGreaterThan(100);
+});
+
+test('an idempotent step that was lost with its runner finishes under a pause, and the next one waits', async () => {
+  const world = engineWorld();
+  const workflow = { steps: [step('a', { gate: 'a' }, { idempotent: true }), step('b')] };
+  await world.crash(workflow, 'start a');
+  world.vanishing.add('a');
+  world.open('a');
+  await pauseRun('orders', { plugins: world.plugins() });
+  world.vanishing.clear();
+  const { error } = await world.run(workflow, { parkAfter: 0 });
+  expect({ code: error.code, ran: world.started() }).toEqual({ code: 'waiting', ran: ['a', 'a'] });
 });

@@ -69,12 +69,14 @@ export async function startTask(driver: Starter, given: Item | Reversal): Promis
     key: setUp?.key ?? newAttemptKey(),
     checkpoint: setUp?.checkpoint,
   };
+  // A pause lets a step that has begun finish, with its retries.
+  const isRetry = node.task.status === 'retrying';
   journal.record({ type: 'attempt-started', ref, launch, ...facts });
   if (action && setUp) lookahead.forget(action);
   const attempt = new Attempt(driver, node);
   await journal.flush();
   // That write has shown every request that was stored before it.
-  const isHeldBack = action && attemptsOf(action) === 1 && isPaused(action.step);
+  const isHeldBack = action && !isRetry && isPaused(action.step);
   // Any attempt may be the first to get here, since a crash or a pause can come between a stored start and its claim.
   const rival = action && !isHeldBack ? await once.claim(workOf(action) as Work) : undefined;
   if (isHeldBack || rival) {
