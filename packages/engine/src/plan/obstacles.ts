@@ -59,7 +59,7 @@ export function retryRefusals(run: RunState, definition: Definition, request: Ru
   if (dropped.length === 0) return movedUndoRefusals(run, definition, request);
   const paths = [...new Set(dropped.map(({ work }) => `"${outlinePathOf(work.account.step)}"`))].join(', ');
   const { advice = [], ...refusal } = owing(run, dropped, run.name, request);
-  const putBack = { text: 'Put it back, and try it again', command: again(run.name, request) };
+  const putBack = { ...advice[0], text: 'Put the file back as it was then, and finish that run' };
   const details = [`The file has no such cleanup for ${paths} any more.`];
   return [{ ...refusal, details, advice: [putBack, ...advice.slice(1)] }];
 }
