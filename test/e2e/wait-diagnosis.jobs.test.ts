@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { sandbox } from '../support/cluster.ts';
+import { folder } from '../support/folder.ts';
 import { account, job, shell } from '../support/watch-objects.ts';
 
 const patient = ['wait', 'job/it', '--timeout=10m'];
@@ -88,7 +89,11 @@ test.concurrent('a Job whose evicted pod exits 0 has finished, and is not known 
   await create(job('it', script, { pod: { terminationGracePeriodSeconds: 30 } }));
   const wait = start([...patient, '--for=finished', '--logs']);
   const forSuccess = start(patient);
-  await Promise.all([wait, forSuccess].map(({ printed }) => printed('is running')));
+  const forOnePod = start(['k8s-wait-for', 'job-wr', 'it']);
+  const steps = [{ id: 'look', retry: { attempts: 3, delay: '1ms' }, wait: { resource: 'job/it' } }];
+  const path = folder(context, { 'w.json': JSON.stringify({ version: 1, name: 'w', steps }) });
+  const run = start(['run', `${path}/w.json`]);
+  await Promise.all([wait, forSuccess, forOnePod, run].map(({ printed }) => printed('is running')));
   const [, name] = /\[(it-\w+)\/main\] started/.exec(await wait.printed('] started'));
   const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
   await kubectl(['create', '--raw', `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, '-f', '-'], eviction);
@@ -96,12 +101,14 @@ test.concurrent('a Job whose evicted pod exits 0 has finished, and is not known 
   // An old controller forgets the pod and starts another, which leaves the Job unfinished.
   const { minor } = JSON.parse(await kubectl(['get', '--raw', '/version']));
   if (Number.parseInt(minor, 10) < 27) return;
-  const [finished, succeeded] = await Promise.all([wait.done, forSuccess.done]);
+  const [finished, succeeded, onePod, step] = await Promise.all([wait.done, forSuccess.done, forOnePod.done, run.done]);
   // The controller counts the pod as failed if it sees it before its exit.
   const isComplete = (await kubectl(['get', 'job', 'it', '-o', 'jsonpath={.status.succeeded}'])) === '1';
-  expect({ finished: finished.code, succeeded: succeeded.code }).toEqual({
+  expect({ finished: finished.code, succeeded: succeeded.code, onePod: onePod.code, step: step.code }).toEqual({
     finished: 0,
     succeeded: isComplete ? 4 : 1,
+    onePod: isComplete ? 4 : 1,
+    step: isComplete ? 4 : 1,
   });
 });
 

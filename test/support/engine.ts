@@ -45,7 +45,8 @@ export function engineWorld() {
     for (let left = ticks; left > 0; left--) await tick();
     if (held) await gate(held).promise;
     if (work.stopped) return new Promise(() => {});
-    if (lost || vanishing.has(name)) throw failure('lost', `${name} vanished`, { mayStillRun: lost === 'running' });
+    if (lost || vanishing.has(name))
+      throw failure('lost', `${name} vanished`, { mayStillRun: lost === 'running', inDoubt: lost === 'in-doubt' });
     const hasFailed =
       runs < fails || [...broken].some((entry) => entry === name || (entry.endsWith('|') && name.startsWith(entry)));
     note(`${hasFailed ? 'fail' : 'end'} ${name}`);

@@ -21,8 +21,14 @@ export interface Mode {
 
 const finishedWithSuccess: Condition = (job, lookup) => {
   const verdict = jobFinished(job, lookup);
-  if (verdict.state !== 'met' || (job as Job).status?.succeeded) return verdict;
-  return never(jobSucceeded(job, lookup).state === 'met' ? 'finished with no succeeded pod' : verdict.reason);
+  if (verdict.state !== 'met') return verdict;
+  const { status } = job as Job;
+  if (!status?.succeeded)
+    return never(jobSucceeded(job, lookup).state === 'met' ? 'finished with no succeeded pod' : verdict.reason);
+  // A pod that exits 0 in an eviction is counted as succeeded. One that was left alone is enough here.
+  const doubt = lookup?.doubtAbout?.({ ...(job as Job), status: { ...status, succeeded: 1 } });
+  if (!doubt) return verdict;
+  return { ...never(`has a succeeded pod, but ${doubt}, so it may or may not have finished its work`), lost: true };
 };
 
 // Under a selector a retry may still come, so pods that have all failed are no reason to give up.

@@ -245,6 +245,26 @@ describe('work that may still run', () => {
   });
 });
 
+test('idempotent work that is in doubt is cleaned up after, and runs no more until it is resolved', async () => {
+  const world = engineWorld();
+  const steps = [
+    step('pause', {}, { cleanup: body('resume') }),
+    step('look', { lost: 'in-doubt' }, { idempotent: true, retry: { attempts: 3, delay: '1ms' } }),
+    step('rest'),
+  ];
+  const { result } = await world.run({ steps });
+  const retried = await world.run({ steps }, { retryFailed: true });
+  const anew = await world.run({ steps }, { newRun: true });
+  expect({ first: result.error.code, retried: retried.error?.code, anew: anew.error?.code }).toEqual({
+    first: 'lost',
+    retried: 'lost',
+    anew: 'locked',
+  });
+  expect(world.started()).toEqual(['pause', 'look', 'resume']);
+  await resolveStep(world.session(), 'orders', { step: 'look', as: 'succeeded' });
+  expect((await world.run({ steps }, { retryFailed: true })).result.status).toBe('succeeded');
+});
+
 describe('--retry-failed', () => {
   test('it runs what failed, never started, was undone or was cleaned up, in the order of the graph', async () => {
     const world = engineWorld();

@@ -1,6 +1,6 @@
 // What follows from the end of an attempt: another attempt, the next round, or the end of its task.
 import { messageOf } from '@kubestep/base';
-import type { Outcome } from '../ledger/entries.ts';
+import { needsPerson, type Outcome } from '../ledger/entries.ts';
 import type { Change } from '../schedule/changes.ts';
 import { getsNoMoreAttempts, timeoutOf } from '../schedule/decide.ts';
 import type { TaskNode } from '../schedule/state.ts';
@@ -64,7 +64,7 @@ function changeAfter(driver: DriverContext, node: TaskNode, outcome: Outcome, wa
   const { error } = outcome;
   if (outcome.status === 'lost') {
     // An idempotent step whose work has stopped can simply run again.
-    if (!action?.step.outline.idempotent || outcome.mayStillRun) return end(outcome);
+    if (!action?.step.outline.idempotent || needsPerson(outcome)) return end(outcome);
     if (wasOrphaned) return { type: 'attempt-failed', ref, error, retryAt: now, uncounted: true };
   } else if (outcome.how === 'completed') {
     return end(outcome);

@@ -119,7 +119,8 @@ export function outcomeOf(ending: Ending, secrets: Secrets, plugin: string): Out
   if ('error' in ending) {
     const error = failureOf(ending.error, secrets, plugin);
     const flag = (name: string): true | undefined => fieldOf(ending.error, name) === true || undefined;
-    if (error.code === 'lost') return { status: 'lost', error, mayStillRun: flag('mayStillRun') };
+    if (error.code === 'lost')
+      return { status: 'lost', error, mayStillRun: flag('mayStillRun'), inDoubt: flag('inDoubt') };
     const outputs = writtenOutputs(fieldOf(ending.error, 'outputs'), secrets, plugin);
     return { status: 'failed', error, outputs, how: flag('completed') && 'completed' };
   }

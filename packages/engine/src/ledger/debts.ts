@@ -1,5 +1,5 @@
 // What a run's work leaves open: an `undo` or a `cleanup` that is owed, and outcomes that only a person can tell.
-import { type End, mayStillRun, type Phase, roundsRun, wentWrong } from './entries.ts';
+import { type End, mayStillRun, needsPerson, type Phase, roundsRun, wentWrong } from './entries.ts';
 import { isGroup, isLast, isSkipped, isUndone, type Ledger, type Parent, type Work, worksIn } from './ledger.ts';
 import type { Duty } from './paths.ts';
 import { isHalfUndone } from './standing.ts';
@@ -66,7 +66,7 @@ export const unstopped = (parent: Parent): Duty[] => findDuties(parent, mayStill
 export function unresolved(ledger: Ledger, isIdempotent = (work: Work) => outlineOf(work).idempotent): Duty[] {
   return findDuties(ledger, (end, { work, phase }) => {
     if (phase === 'undo') return end.status === 'lost' || isHalfUndone(work);
-    return end.status === 'lost' && (end.mayStillRun || phase !== 'do' || (isLast(work) && !isIdempotent(work)));
+    return end.status === 'lost' && (needsPerson(end) || phase !== 'do' || (isLast(work) && !isIdempotent(work)));
   });
 }
 
@@ -75,6 +75,6 @@ export const blockers = (ledger: Ledger): Duty[] =>
   unresolved(ledger).filter((duty) => {
     const { work, phase } = duty;
     return (
-      mayStillRun(endOfDuty(duty)) || (work.once !== undefined && phase !== 'cleanup' && work.gone !== 'forgotten')
+      needsPerson(endOfDuty(duty)) || (work.once !== undefined && phase !== 'cleanup' && work.gone !== 'forgotten')
     );
   });

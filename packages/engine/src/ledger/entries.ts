@@ -20,7 +20,8 @@ export type Outcome =
       /** `completed` ran to its end, and only its outputs were bad. `not-yet` waits for a person, so nothing is undone. */
       how?: 'completed' | 'not-yet' | undefined;
     }
-  | { status: 'lost'; error: StoredFailure; mayStillRun?: true | undefined };
+  /** `inDoubt`: its work has stopped, but another attempt could take what is left of it for a success. */
+  | { status: 'lost'; error: StoredFailure; mayStillRun?: true | undefined; inDoubt?: true | undefined };
 
 export type Phase = 'do' | 'undo' | 'cleanup';
 
@@ -126,6 +127,10 @@ export const wentWrong = <T extends Outcome>(outcome: T | undefined): outcome is
 
 export const mayStillRun = (outcome: Outcome | undefined): boolean =>
   outcome?.status === 'lost' && outcome.mayStillRun === true;
+
+/** Lost in a way that running it again cannot settle, even if it is idempotent. */
+export const needsPerson = (outcome: Outcome | undefined): boolean =>
+  outcome?.status === 'lost' && (outcome.mayStillRun === true || outcome.inDoubt === true);
 
 export const roundsRun = ({ round, next }: Cursor): number => round + Number(typeof next === 'object');
 

@@ -1,5 +1,5 @@
 // Whether earlier work stands. `plan`, a retry, the start of a step and `status --step` all ask here.
-import { type Cursor, hasRounds, mayStillRun, type Outcome, type StoredOutputs } from './entries.ts';
+import { type Cursor, hasRounds, needsPerson, type Outcome, type StoredOutputs } from './entries.ts';
 import { isDone, isUndone, type Work } from './ledger.ts';
 import { pathOf } from './paths.ts';
 import { lastTry, stepsBefore, tryOf } from './step-of.ts';
@@ -117,7 +117,7 @@ export function pastOf(work: Work, { isOpen, idempotent }: { isOpen: boolean; id
   if (isDone(work)) return { status: 'succeeded', outputs: outputsOf(end), cleanedUp: isCleanedUp(work), underminedBy };
   const rounds = { cursor: hasRounds(cursor) || end?.status === 'lost' ? cursor : undefined, underminedBy };
   if (end?.status !== 'lost') return { status: end || !isOpen ? 'failed' : 'running', ...rounds };
-  return { status: 'lost', stopped: (idempotent && !mayStillRun(end)) || undefined, ...rounds };
+  return { status: 'lost', stopped: (idempotent && !needsPerson(end)) || undefined, ...rounds };
 }
 
 /** What other steps see of an outcome. */

@@ -81,7 +81,13 @@ export function runWait(
 
 /** Errors with the member's reason, and with what its diagnoser can add to that. */
 function explainFailure({ title, verdict, member, reasonWith }: MemberStatus, diagnoses: Diagnoses): Observable<never> {
-  const isLost = verdict.state === 'lost' || verdict.lost;
+  if (verdict.lost) {
+    // The pod was the only evidence, so a step must not settle this by waiting again.
+    const details = ['If it has not, run it again before you go on: a later wait may see only a success.'];
+    const error = new KubestepError('lost', `${title} ${verdict.reason}`, { details });
+    return throwError(() => Object.assign(error, { inDoubt: true }));
+  }
+  const isLost = verdict.state === 'lost';
   const plain = new KubestepError(isLost ? 'lost' : 'failed', `${title} ${verdict.reason}`, {
     details: verdict.rule ? [`The ready rule was: ${verdict.rule}`] : [],
   });

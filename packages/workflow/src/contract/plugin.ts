@@ -28,6 +28,7 @@ export type Work = Promise<Maybe<Outputs>> | Observable<Maybe<Outputs>>;
  * One kind of step. To fail, throw. An error's `code` (`failed`, `timeout`, `lost`, …), `details` and `exitCode`
  * are kept. `mayStillRun: true` on a lost one blocks later runs, and `completed: true` says that the work ran to its
  * end, so that it is not retried. `disrupted: true` says that the work was taken away, for `retry.if` to see.
+ * `inDoubt: true` on a lost one blocks later runs too, for work that has stopped but that no retry could judge.
  * `outputs` on an error are those that the work wrote before it failed, for its own `undo` and `cleanup`.
  * `log` holds the last lines that the work printed. They may hold anything, so keep them out of `message` and `details`.
  *
