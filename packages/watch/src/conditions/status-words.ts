@@ -9,7 +9,7 @@ const failing = anyWord(`
   misconfigured inconclusive insufficient unable cannot exceeded`);
 
 const underWay = anyWord(`
-  pending progress inprogress unknown init queued requested submitted scheduled wait paused suspended stopped
+  pending progress inprogress unknown init queued requested submitted scheduled a?wait(?:ing)? paused suspended stopped
   hibernated terminated deleted partial(?:ly)? incomplete outdated`);
 
 // Any other word in -ing, such as Creating or Upgrading, is work under way.

@@ -10,10 +10,23 @@ import { countsOf, fieldsOf, isMainStateKey, statesOf } from './signs.ts';
 const endState =
   /^(ready|available|healthy|succeeded|successful|success|completed?|reconciled|established|programmed|deployed|installed|provisioned|applied|synced|synchroni[sz]ed|compliant|issued|bound|active|online|connected|green|ok)$/;
 
+/** Words before an end state that make it something else than the object's health. */
+const qualifiers = [
+  // It is denied, or only partly so.
+  /^(not?|non|un|never|partly|partial(ly)?|almost|nearly)$/,
+  // It is still to come, as in WaitingForReady.
+  /^(a?wait(s|ing)?|pending|becoming|getting|checking|ensuring|verifying|for|until|before)$/,
+  // What has ended is the taking back of the work, as in ROLLBACK_COMPLETE.
+  /^(rollback|back|undo|teardown|shutdown|cleanup|(revert|delet|remov|destr[ou]|uninstall|deprovision|decommission)\w*)$/,
+  /^(terminat|cancel|abort|stop|suspen|paus|hibernat|drain)\w*$/,
+  // What has ended comes before the work, as in ValidationSucceeded.
+  /^(pre|preflight|prechecks?|dry|dryrun|validation|initiali[sz]ation|preparation)$/,
+];
+
 /** By convention a name ends in its adjective, as ResourcesApplied and ReconcileSuccess do. */
 const endsWell = (text: string): boolean => {
   const words = wordsOf(text).trim().split(' ');
-  return endState.test(words.at(-1) ?? '') && !words.some((word) => /^(not?|non|un)$/.test(word));
+  return endState.test(words.at(-1) ?? '') && !words.some((word) => qualifiers.some((kind) => kind.test(word)));
 };
 
 /** Running is the end state of a server, and a stage of work that is done once. */
