@@ -126,6 +126,29 @@ test('a body that is cut off fails a GET, and leaves a POST its status', async (
   expect(await send({ url, method: 'POST' })).toEqual({ status: 200 });
 });
 
+test.for([
+  ['/services/T0/x7Kq2mPz9RtW', 'env', 'unknown'],
+  ['/hooks/3f2b8c1e-77aa-4c0d-9e51-0b6d2f4a8c19', 'env', 'unknown'],
+  ['/notify?token=made-up-query', 'env', 'unknown'],
+  ['/notify?sig=made%2Bup%2Fquery', 'secret', 'unknown'],
+  ['/services/T0/x7Kq2mPz9RtW', 'secret', 'unknown'],
+  ['/health', 'env', 'kept'],
+  ['/orders/42?view=order-summary', 'env', 'kept'],
+  ['/release-2030/getOrderStatus/123456789012345', 'secret', 'kept'],
+  ['/orders/3f2b8c1e-77aa-4c0d-9e51-0b6d2f4a8c19', 'an earlier step', 'kept'],
+])('a success that repeats %s, from %s, has its outputs %s', async ([path, source, expected], context) => {
+  const { url } = await serve(context, (response, request) => response.end(`got ${request.url}`));
+  if (source === 'env') vi.stubEnv('TARGET', url + path);
+  context.onTestFinished(() => vi.unstubAllEnvs());
+  const { context: running, seen } = stepContext('/', { secrets: source === 'secret' ? { S: url + path } : {} });
+  const outputs = await kind.run({ url: url + path, method: 'POST' }, running);
+  expect({ outputs, unknown: seen.unknown }).toEqual(
+    expected === 'kept'
+      ? { outputs: { status: 200, body: `got ${path}` }, unknown: [] }
+      : { outputs: { status: 200 }, unknown: ['the body repeats a token of the request'] },
+  );
+});
+
 test('a URL that holds a secret is not shown', async (context) => {
   const { url } = await serve(context, (response, request) => response.writeHead(404).end(`no ${request.url}`));
   await expect(send({ url: `${url}/a%20b` }, { secrets: { S: 'a b' } })).rejects.toMatchObject({

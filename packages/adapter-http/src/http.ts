@@ -9,7 +9,7 @@ import {
 } from '@kubestep/base';
 import type { Ending, Plugin, StepContext, StepKind } from '@kubestep/workflow';
 import { type Config, schema, syntax } from './config.ts';
-import { withoutEcho } from './echo.ts';
+import { repeatsToken, withoutEcho } from './echo.ts';
 import { outputsBytes, outputsOf } from './outputs.ts';
 import { hasSafeMethod, isSafe, redirected, requestOf } from './request.ts';
 
@@ -143,9 +143,11 @@ async function judge(
     throw new KubestepError('failed', `${summary}, but its body was cut off: ${content.message}`);
   }
   await context.log(summary);
-  if (outputs) return outputs;
+  if (outputs && !repeatsToken(String(outputs.body), [first, request], Object.values(context.secrets))) return outputs;
+  const echoed = 'the body repeats a token of the request';
+  if (outputs) context.outputsUnknown?.(echoed);
   // The status proves success, and a failure here could make a retry repeat the request.
-  context.warn(`${unread}, so the step's outputs are unknown`);
+  context.warn(`${outputs ? echoed : unread}, so the step's outputs are unknown`);
   return { status };
 }
 
