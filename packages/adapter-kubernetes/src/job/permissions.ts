@@ -1,4 +1,4 @@
-import type { JobConfig } from '@kubestep/job-spec';
+import type { Container, JobConfig } from '@kubestep/job-spec';
 import type { Cluster } from '@kubestep/watch';
 import type { CheckContext, Permission } from '@kubestep/workflow';
 import { builtin } from '../api.ts';
@@ -28,6 +28,13 @@ export async function jobPermissions(
     ...(config.files === undefined ? [] : [to(['create'], 'configmaps')]),
     ...sourceTypes.map((one) => to(['get'], parseFrom(`${one}/`).resource.plural, name)),
   ];
+  // To see whether the base's variables beat theirs. The check refuses the step where that matters, and says why.
+  const sources = (config.from || config.manifest) && Array.isArray(config.envFrom) ? config.envFrom : [];
+  for (const source of sources as NonNullable<Container['envFrom']>) {
+    const named = (source?.secretRef ?? source?.configMapRef)?.name;
+    if (!isKnown(named)) continue;
+    permissions.push({ ...to(['get'], source.secretRef ? 'secrets' : 'configmaps', named), optional: true });
+  }
   if (Object.keys(context.secrets).length > 0) {
     // Reading is for masking after a re-attach. Whoever may create a Job can mount any Secret of its namespace anyway.
     permissions.push(to(['create', 'delete'], 'secrets'), { ...to(['get'], 'secrets'), optional: true });
