@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { folder } from '../../../test/support/folder.ts';
 import { explainScriptExit, interpreterOf } from './shebang.ts';
 
-function run(context, script, PATH = process.env.PATH) {
+function run(context, script, PATH = process.env.PATH, more = {}) {
   const [program, ...args] = interpreterOf(script).argv;
   const cwd = folder(context, { script });
-  const { status, stdout } = spawnSync(program, [...args, 'script'], { cwd, env: { PATH }, encoding: 'utf8' });
+  const { status, stdout } = spawnSync(program, [...args, 'script'], { cwd, env: { PATH, ...more }, encoding: 'utf8' });
   return { status, stdout };
 }
 
@@ -30,6 +30,19 @@ test.for([
   const { status, stdout } = spawnSync('sh', ['-e', 'script'], { cwd: folder(context, { script }), encoding: 'utf8' });
   expect(run(context, script)).toEqual({ status, stdout });
 });
+
+test.for(['GROUPS', 'UID', 'EUID', 'RANDOM', 'SECONDS', 'LINENO', 'HOSTNAME', 'BASH_ENV'])(
+  '%s is the variable that it is to sh',
+  (name, context) => {
+    const script = `echo "[\${${name}-unset}]"; printenv ${name} || true; ${name}="a b"; echo "$${name}"; env | grep ^kubestep_ || true`;
+    const cwd = folder(context, { script });
+    for (const given of name === 'LINENO' ? [{}] : [{}, { [name]: "it's given" }]) {
+      const env = { PATH: process.env.PATH, ...given };
+      const { status, stdout } = spawnSync('sh', ['-e', 'script'], { cwd, env, encoding: 'utf8' });
+      expect(run(context, script, env.PATH, given)).toEqual({ status, stdout });
+    }
+  },
+);
 
 test('a script runs where there is no bash', (context) => {
   const bin = folder(context);

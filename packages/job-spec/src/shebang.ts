@@ -9,11 +9,31 @@ const shell = /(^|\/)(ba|da|a|k|mk|z)?sh$/;
 /** Any of these may be an older dash, which has no `pipefail`. */
 const plainShell = /(^|\/)(da|a)?sh$/;
 
+/** Ordinary names to dash, which bash fills in, or does not let a script set. */
+const bashVariables =
+  'UID EUID GROUPS RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME HOSTNAME HOSTTYPE MACHTYPE OSTYPE DIRSTACK FUNCNAME HISTCMD BASHPID BASH_ENV';
+
 /**
- * Stand-ins for such a dash. The options make bash treat `echo`, `-e` and aliases as dash does, and one that is too old
- * for them comes closest in its POSIX mode.
+ * Bash stands in for such a dash. The options make it treat `echo`, `-e` and aliases as dash does, and one that is too
+ * old for `inherit_errexit` comes closest in its POSIX mode. Before the script it reads `$BASH_ENV`, which unsets its own
+ * variables, so that they lose their meaning, and gives back the values that the environment had. UID and EUID can be
+ * unset only if they come from the environment. LINENO stays for a shell that counts lines too.
  */
-const standIns = ['bash -O xpg_echo -O inherit_errexit -O expand_aliases', 'bash --posix'];
+const standIn = `export kubestep_names='${bashVariables}'
+[ "$LINENO" ] || kubestep_names="$kubestep_names LINENO"
+for kubestep_name in $kubestep_names; do
+  eval "[ -z \\"\\\${$kubestep_name+set}\\" ] || export kubestep_had_$kubestep_name=\\"\\$$kubestep_name\\""
+done
+export UID=0 EUID=0 BASH_ENV=/dev/fd/9
+exec bash --norc -O xpg_echo -O expand_aliases -o pipefail "$@" 9<<'END'
+{
+  exec 9<&-
+  shopt -s inherit_errexit || set -o posix
+  unset $kubestep_names
+  for kubestep_name in \${!kubestep_had_*}; do export "\${kubestep_name#kubestep_had_}=\${!kubestep_name}"; done
+  unset \${!kubestep_had_*} kubestep_name kubestep_names
+} 2>/dev/null
+END`;
 
 const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`;
 
@@ -21,8 +41,8 @@ const quote = (word: string): string => `'${word.replaceAll("'", String.raw`'\''
 function withPipefail(ownShell: string): string {
   return [
     `(set -o pipefail) 2>/dev/null && exec ${ownShell} -o pipefail "$@"`,
-    ...standIns.map((bash) => `${bash} -c : 2>/dev/null && exec ${bash} -o pipefail "$@"`),
-    `exec ${ownShell} "$@"`,
+    `bash -c : 2>/dev/null || exec ${ownShell} "$@"`,
+    standIn,
   ].join('\n');
 }
 
