@@ -140,6 +140,10 @@ test.each([
     '{image: x, script: x, jobSpec: {template: {spec: {initContainers: [{name: migrate}]}}}}',
     'the init container "migrate" would not run. Make it a step, or add "ignore: [migrate]".',
   ],
+  [
+    '{from: deployment/app, script: x, initContainers: [fetch]}',
+    'the init container "fetch" would not run. Make it a step, or add "ignore: [fetch]".',
+  ],
   ['{image: x, args: [up]}', "the image's entrypoint is not known"],
   ['{image: x, script: x, jobSpec: {completions: 3}}', 'asks for 3 pods'],
   [

@@ -54,10 +54,11 @@ function gapsIn({ job, container }: LocalJob, config: JobConfig, { directory }: 
     return source && !source.optional && process.env[name] === undefined && !name.includes(standIn);
   });
   const skipped = listOf(job.spec.template.spec.initContainers).filter((each) => each.restartPolicy !== 'Always');
+  const skippedNames = new Set([...listOf(config.initContainers), ...skipped.map(({ name }) => name)]);
   const mounts = workingFolder(container, podPathsOf(config), directory) ? [] : listOf(volumeMounts);
   return [
     ...unset.map(({ name }) => ({ name, what: `${name} comes from your environment, where it is not set. Set it` })),
-    ...skipped.map(({ name }) => ({ name, what: `the init container "${name}" would not run. Make it a step` })),
+    ...[...skippedNames].map((name) => ({ name, what: `the init container "${name}" would not run. Make it a step` })),
     ...mounts
       .filter(({ mountPath }) => isWithin(String(mountPath), workingDir))
       .map(({ name }) => ({ name, what: `the volume "${name}" is not there to start in. Make ${workingDir} here` })),
