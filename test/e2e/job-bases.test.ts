@@ -1,5 +1,6 @@
 import { describe, test } from 'vitest';
 import { testCluster } from '../support/cluster.ts';
+import { userWith } from '../support/rights.ts';
 import { held, note, resultOf, witnessed } from '../support/witness.ts';
 
 const image = 'busybox:1.35';
@@ -135,6 +136,50 @@ describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () =>
     });
     const { code } = await run({ env: [{ name: 'DB', valueFrom: { secretKeyRef: { name: 'scratch', key: 'DB' } } }] });
     context.expect({ code, ran: box.lines() }).toEqual({ code: 0, ran: ['db://scratch'] });
+  });
+
+  test("the Role that rbac prints can read the step's envFrom, and one that cannot is refused", async (context) => {
+    const box = await witnessed(context);
+    const scratch = { ...secret, metadata: { name: 'scratch' }, stringData: { DB: 'db://scratch' } };
+    await box.create(secret, scratch, workload('Deployment', { containers: [app] }));
+    const file = (name, keys) => {
+      const job = { from: 'deployment/orders', envFrom: [{ secretRef: { name } }], script: note('ran'), ...keys };
+      return box.workflow({ steps: [{ id: 'a', job }] });
+    };
+    const env = await userWith(context, box, (await box.kubestep(['rbac', file('scratch')])).stdout);
+    const run = (...given) => box.kubestep(['run', file(...given)], { env });
+    const refused = (text) => ({ code: 2, stderr: context.expect.stringContaining(text) });
+    context.expect(await run('scratch')).toMatchObject(refused('DB would come from deployment/orders'));
+    context.expect(await run('db')).toMatchObject(refused('Secret "db" may not be read, so it is unknown whether'));
+    const { code } = await run('db', { ignore: ['db'] });
+    context.expect({ code, ran: box.lines() }).toEqual({ code: 0, ran: ['ran'] });
+  });
+
+  test("a failed container's last words are shown and not stored, and its outputs reach its undo", async (context) => {
+    const box = await witnessed(context);
+    const say = (text) => `echo ${text} | tr a-z A-Z > /dev/termination-log`;
+    const write = (text) => `echo a=${text} > "$KUBESTEP_OUTPUT"`;
+    const step = (id, job, value = `\${{ steps.${id}.outputs.a }}`) => ({
+      id,
+      needs: [],
+      job: { image, ...job },
+      cleanup: { job: { image, env: { A: value }, script: note('$A') } },
+    });
+    const steps = [
+      step('words', { command: ['sh', '-c', `${say('dsn=first')}; exit 1`] }, 'none'),
+      step('command', { command: ['sh', '-c', `${write('command')}; exit 1`] }),
+      step('script', { script: `${write('script')}; ${say('dsn=second')}; exit 1` }),
+    ];
+    const { code, stdout } = await box.kubestep(['run', box.workflow({ steps })]);
+    const stored = JSON.stringify(await box.get('configmaps'));
+    context
+      .expect({
+        code,
+        cleaned: box.lines().sort(),
+        shown: [...new Set(stdout.match(/DSN=\w+/g))].sort(),
+        stored: stored.match(/DSN|FIRST|SECOND/g),
+      })
+      .toEqual({ code: 1, cleaned: ['command', 'none', 'script'], shown: ['DSN=FIRST', 'DSN=SECOND'], stored: null });
   });
 
   test("a manifest's Job runs only in the namespace that it names, also where only the run knows the step's", async (context) => {

@@ -1,5 +1,5 @@
-export { escapeDollars, expandDollars, joinForKubelet, secretVariable } from './dollars.ts';
-export { derivedVariables } from './env.ts';
+export { escapeDollars, expandDollars, joinForKubelet, referencesIn, secretVariable } from './dollars.ts';
+export { derivedVariables, hoistOverrides, mergeEnv } from './env.ts';
 export { withoutForeignMarks } from './foreign-marks.ts';
 export type * from './job-types.ts';
 export { type LayeredJob, layerJob, runsOnePod, variablesOfStep } from './layers.ts';

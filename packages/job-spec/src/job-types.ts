@@ -23,6 +23,7 @@ export type Container = {
   volumeDevices?: { name: string }[];
   /** `Always` makes an init container a native sidecar. */
   restartPolicy?: string;
+  lifecycle?: { postStart?: { exec?: object } };
   ports?: { hostPort?: number }[];
   terminationMessagePath?: string;
   terminationMessagePolicy?: string;

@@ -1,6 +1,6 @@
 // What `plan` says about a borrowed pod: what was taken, what was left, and where that would mislead the step.
 
-import { type Container, type JobConfig, runsOnePod } from '@kubestep/job-spec';
+import { type Container, type JobConfig, type JobManifest, runsOnePod } from '@kubestep/job-spec';
 import type { Finding } from '@kubestep/workflow';
 import { unlessIgnored, variableFindings } from './base-findings.ts';
 import type { BorrowedJob } from './borrow.ts';
@@ -10,6 +10,8 @@ export function borrowFindings(borrowed: BorrowedJob, source: SourceWorkload, co
   const findings: Finding[] = [
     { level: 'note', message: takenAndLeft(borrowed, source, config) },
     ...missedInitContainers(borrowed, config),
+    ...missedHook(borrowed, source, config),
+    ...missedVariables(borrowed, config),
     ...missedClaims(borrowed, config),
     ...variableFindings(borrowed, config),
     ...endlessSidecars(borrowed),
@@ -34,23 +36,25 @@ function takenAndLeft({ container, others }: BorrowedJob, source: SourceWorkload
   return `takes from ${from}: ${taken.join(', ')}${left.length > 0 ? `. Leaves: ${left.join(', ')}` : ''}`;
 }
 
+/** A volume that names no source is an emptyDir. */
+const startsEmpty = (wanted: string, job: JobManifest, config: JobConfig): boolean =>
+  !config.volumes?.some(({ name }) => name === wanted) &&
+  (job.spec.template.spec.volumes ?? []).some(
+    ({ name, ...source }) =>
+      name === wanted && Object.keys(source).every((key) => key === 'emptyDir' || key === 'ephemeral'),
+  );
+
 /** An init container that was left by default may be what fills a folder that the step reads. */
 function missedInitContainers({ job, container: own, others }: BorrowedJob, config: JobConfig): Finding[] {
   if (config.initContainers) return [];
-  const { containers, initContainers = [], volumes = [] } = job.spec.template.spec;
+  const { containers, initContainers = [] } = job.spec.template.spec;
   const mounts = (container: Container, volume: string): boolean =>
     (container.volumeMounts ?? []).some(
       ({ name, mountPath }) => name === volume && !(container === own && config.files?.[mountPath]),
     );
-  // A volume that names no source is an emptyDir.
-  const startsEmpty = (wanted: string): boolean =>
-    !config.volumes?.some(({ name }) => name === wanted) &&
-    volumes.some(
-      ({ name, ...source }) =>
-        name === wanted && Object.keys(source).every((key) => key === 'emptyDir' || key === 'ephemeral'),
-    );
   const isShared = (volume: string): boolean =>
-    startsEmpty(volume) && [...containers, ...initContainers].some((container) => mounts(container, volume));
+    startsEmpty(volume, job, config) &&
+    [...containers, ...initContainers].some((container) => mounts(container, volume));
   return others.flatMap(({ container: { name, volumeMounts = [] }, role, taken }) => {
     const filled = volumeMounts.find(
       (mount) => !mount.readOnly && isShared(mount.name) && !config.ignore?.includes(mount.name),
@@ -59,6 +63,27 @@ function missedInitContainers({ job, container: own, others }: BorrowedJob, conf
     const problem = `the volume "${filled.name}" would be empty: init container "${name}" may be what fills it, and is left out`;
     return unlessIgnored(config, name, problem, `Take it with "initContainers: [${name}]"`);
   });
+}
+
+function missedHook({ job, container: own }: BorrowedJob, source: SourceWorkload, config: JobConfig): Finding[] {
+  const app = templateOf(source).spec.containers.find(({ name }) => name === own?.name);
+  if (!app?.lifecycle?.postStart?.exec) return [];
+  return (app.volumeMounts ?? []).flatMap(({ name, mountPath, readOnly }) => {
+    if (readOnly || config.files?.[mountPath] || !startsEmpty(name, job, config)) return [];
+    const problem = `the volume "${name}" would be empty: the postStart hook of "${app.name}" may be what fills it, and is left out`;
+    return unlessIgnored(config, name, problem, `Fill it in the step, with "volumes: [{name: ${name}, emptyDir: {}}]"`);
+  });
+}
+
+function missedVariables({ missedOverrides }: BorrowedJob, config: JobConfig): Finding[] {
+  return missedOverrides.flatMap(({ container, variable }) =>
+    unlessIgnored(
+      config,
+      variable,
+      `init container "${container}" would not get the step's ${variable}`,
+      'Give it a value of its own in "jobSpec", under template.spec.initContainers',
+    ),
+  );
 }
 
 function missedClaims({ droppedClaims }: BorrowedJob, config: JobConfig): Finding[] {

@@ -13,6 +13,7 @@ import {
   withoutForeignMarks,
 } from '@kubestep/job-spec';
 import { keepAppMetadata } from './downward-api.ts';
+import { type MissedOverride, passOverrides } from './init-overrides.ts';
 import { type SourceWorkload, templateOf } from './source-workload.ts';
 
 export interface BorrowedJob extends LayeredJob {
@@ -20,6 +21,7 @@ export interface BorrowedJob extends LayeredJob {
   others: { container: Container; role: 'init container' | 'sidecar'; taken: boolean }[];
   /** A StatefulSet's claim templates whose mounts were left out. */
   droppedClaims: string[];
+  missedOverrides: MissedOverride[];
 }
 
 /** With no labels, no Service sends it traffic. Rules that keep the app's pods apart would only keep it off the nodes. */
@@ -43,7 +45,8 @@ const runsAsItIs = ({ spec }: SourceWorkload, config: JobConfig): boolean =>
   spec.jobTemplate !== undefined && [config.script, config.command, config.args].every((key) => key === undefined);
 
 export function borrowJob(source: SourceWorkload, config: JobConfig): BorrowedJob {
-  const { job, container } = layerJob(config, baseOf(source, config));
+  const base = baseOf(source, config);
+  const { job, container } = layerJob(config, base);
   const pod = job.spec.template.spec;
   const others = chooseContainers(source, config, container?.name);
   const isKept = ({ name }: Container): boolean =>
@@ -51,9 +54,13 @@ export function borrowJob(source: SourceWorkload, config: JobConfig): BorrowedJo
   pod.containers = pod.containers.filter(isKept);
   if (pod.initContainers) pod.initContainers = pod.initContainers.filter(isKept);
   // The app's hooks expect the app. One that fails would kill the migration.
-  delete (container as { lifecycle?: unknown } | undefined)?.lifecycle;
+  delete container?.lifecycle;
+  const app = base.spec.template.spec.containers.find(({ name }) => name === container?.name);
+  const missedOverrides = (pod.initContainers ?? [])
+    .filter(({ name }) => others.some((other) => other.container.name === name && other.role === 'init container'))
+    .flatMap((init) => (app && container ? passOverrides(init, app, container, config) : []));
   dropUnmountedClaims(pod);
-  return { job, container, others, droppedClaims: dropClaimMounts(source, pod) };
+  return { job, container, others, missedOverrides, droppedClaims: dropClaimMounts(source, pod) };
 }
 
 function baseOf(source: SourceWorkload, config: JobConfig): JobManifest {

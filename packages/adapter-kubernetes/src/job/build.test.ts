@@ -174,3 +174,60 @@ test("a manifest's Job is refused in any namespace but its own, and its other ob
   ]);
   expect(companionObjects(config(), context).map(({ namespace }) => namespace)).toEqual(['tenant-eu', 'other']);
 });
+
+test.each([
+  [{ script: './migrate' }, '/dev/kubestep-output'],
+  [{ script: 'echo why > /dev/termination-log' }, '/dev/termination-log'],
+  [{ command: ['migrate'] }, '/dev/termination-log'],
+  [{ command: ['sh', '-c', 'echo a=1 > $KUBESTEP_OUTPUT'] }, '/dev/kubestep-output'],
+  [{ command: ['migrate'], env: { OUT: '$(KUBESTEP_OUTPUT)' } }, '/dev/kubestep-output'],
+])('the outputs of %j go to %s', (keys, path) => {
+  const [{ env, terminationMessagePath }] = podOf(buildJob({ image: 'x', ...keys }, context, 'job')).containers;
+  expect({ variable: env[0].value, terminationMessagePath }).toEqual({ variable: path, terminationMessagePath: path });
+});
+
+test("an init container follows the step's image and variables where it had the app's, and is refused where it has its own", () => {
+  const env = (value) => [
+    { name: 'DB', value },
+    { name: 'URL', value: 'pg://$(DB)' },
+  ];
+  const envFrom = [{ secretRef: { name: 'app' } }];
+  const initContainers = [
+    { name: 'same', image: 'app:1', env: env('orders') },
+    { name: 'bulk', image: 'tool', envFrom },
+    { name: 'own', image: 'tool', env: env('admin') },
+    { name: 'bare', image: 'tool' },
+  ];
+  const source = deployment({
+    spec: { initContainers, containers: [{ name: 'app', image: 'app:1', env: env('orders') }] },
+  });
+  const step = { image: 'app:2', env: { DB: 'scratch' }, initContainers: initContainers.map(({ name }) => name) };
+  const built = (keys) => build({ ...step, ...keys }, source);
+  expect(podOf(built()).initContainers).toEqual([
+    { name: 'same', image: 'app:2', env: env('scratch') },
+    { name: 'bulk', image: 'tool', envFrom, env: [{ name: 'DB', value: 'scratch' }] },
+    ...initContainers.slice(2),
+  ]);
+  expect(refusals(built())).toEqual([expect.stringContaining(`init container "own" would not get the step's DB`)]);
+  expect(refusals(built({ ignore: ['DB'] }))).toEqual([]);
+  expect(refusals(built({ env: { DB: '$(OTHER)' } }))).toHaveLength(3);
+  const patch = [
+    { name: 'own', env: [{ name: 'DB', value: 'x' }] },
+    { name: 'same', image: 'app:1' },
+  ];
+  const patched = built({ jobSpec: { template: { spec: { initContainers: patch } } } });
+  expect({ refusals: refusals(patched), image: podOf(patched).initContainers[0].image }).toEqual({
+    refusals: [],
+    image: 'app:1',
+  });
+});
+
+test('a folder that a postStart hook may fill is refused', () => {
+  const containers = [{ name: 'app', ...mount('sql'), lifecycle: { postStart: { exec: { command: ['sync'] } } } }];
+  const source = deployment({ spec: { containers, volumes: [{ name: 'sql', emptyDir: {} }] } });
+  expect(refusals(build({}, source))).toEqual([
+    expect.stringContaining('the volume "sql" would be empty: the postStart hook of "app" may be what fills it'),
+  ]);
+  expect(refusals(build({ ignore: ['sql'] }, source))).toEqual([]);
+  expect(refusals(build({ volumes: [{ name: 'sql', emptyDir: {} }] }, source))).toEqual([]);
+});

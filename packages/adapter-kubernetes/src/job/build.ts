@@ -21,6 +21,7 @@ import { variableFindings } from './base-findings.ts';
 import { borrowJob } from './borrow.ts';
 import { borrowFindings } from './borrow-findings.ts';
 import type { JudgingRules } from './checkpoint.ts';
+import { outputsOnlyPath, usualMessagePath } from './outputs.ts';
 import { setScript } from './script.ts';
 import type { SourceWorkload } from './source-workload.ts';
 
@@ -53,7 +54,7 @@ export function buildJob(
 ): BuiltJob {
   const { job, container, findings } = layersOf(config, context, source);
   const { spec } = job;
-  if (container) exposeOutputFile(container);
+  if (container) exposeOutputFile(container, config.script);
   const attachments = [
     ...(config.files && container ? attachFiles(config.files, name, spec.template.spec, container, context) : []),
     ...attachSecrets(name, spec.template.spec, context),
@@ -131,8 +132,13 @@ export function addMarks<T extends Metadata>(metadata: T | undefined, { labels, 
   };
 }
 
-export function exposeOutputFile(container: Container): void {
-  container.terminationMessagePath ??= '/dev/termination-log';
+/** The kubelet reads one file of a container. It is kept for outputs, unless a program may say there why it failed. */
+export function exposeOutputFile(container: Container, script?: string): void {
+  const usual = container.terminationMessagePath ?? usualMessagePath;
+  const values = (container.env ?? []).map(({ value }) => value);
+  const text = JSON.stringify([script ?? [container.command, container.args], values]);
+  const isForOutputs = text.includes(outputVariable) || (script !== undefined && !script.includes(usual));
+  container.terminationMessagePath = isForOutputs ? outputsOnlyPath : usual;
   container.terminationMessagePolicy = 'File';
   const others = (container.env ?? []).filter(({ name }) => name !== outputVariable);
   container.env = [{ name: outputVariable, value: container.terminationMessagePath }, ...others];

@@ -5,6 +5,10 @@ import type { Outputs } from '@kubestep/base';
 import { BadOutputs, decodeOutputs, outputVariable, parseOutputs } from '@kubestep/job-spec';
 import { formatBytes, limits } from '@kubestep/workflow';
 
+export const usualMessagePath = '/dev/termination-log';
+/** No program writes here but through $KUBESTEP_OUTPUT, so what a failed container left here is outputs. */
+export const outputsOnlyPath = '/dev/kubestep-output';
+
 export const outputsPrefix = '::kubestep-outputs::';
 const outputsLine = new RegExp(`${outputsPrefix}(?:size (\\d+)|([\\w+/=]+))$`);
 

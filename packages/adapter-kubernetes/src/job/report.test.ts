@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { LogHistory } from './log-history.ts';
 import { endingOf } from './report.ts';
 
-const pod = (state, name = 'p') => ({
+const pod = (state, name = 'p', terminationMessagePath = '/dev/kubestep-output') => ({
   metadata: { name },
-  spec: { containers: [{ name: 'main' }] },
+  spec: { containers: [{ name: 'main', terminationMessagePath }] },
   status: { containerStatuses: [{ name: 'main', state }] },
 });
 const exited = (exitCode, message, reason) => pod({ terminated: { exitCode, message, reason } });
@@ -73,3 +73,15 @@ test.for([
 test('outputs are not shown as last lines', async () => {
   expect((await report(failed, { pods: [exited(1, 'a=1')] })).ending.error.log).toEqual([]);
 });
+
+test.for(['level=fatal dsn=db://hunter2', '{"dsn":"db://hunter2"}'])(
+  'the last words %s go to the log, and are not outputs',
+  async (message) => {
+    const pods = [pod({ terminated: { exitCode: 1, message } }, 'p', '/dev/termination-log')];
+    const { ending, unknown } = await report(failed, { pods });
+    expect({ log: ending.error.log, outputs: ending.error.outputs, unknown }).toEqual({
+      log: [message],
+      unknown: expect.stringContaining("its termination message may be an error's text"),
+    });
+  },
+);

@@ -2,7 +2,7 @@
 
 import { type Container, escapeDollars, interpreterOf, type JobSpec, outputVariable } from '@kubestep/job-spec';
 import { limits } from '@kubestep/workflow';
-import { outputsPrefix, terminationMessageLimit } from './outputs.ts';
+import { outputsPrefix, terminationMessageLimit, usualMessagePath } from './outputs.ts';
 
 const scriptMark = 'kubestep/script';
 const scriptVolume = 'kubestep-script';
@@ -15,7 +15,8 @@ const injectedContainers = 2;
  * and its children, lets them end, and exits 143. So exit 0 proves that the script ran to its end.
  * An image may name another stop signal, as PostgreSQL's does.
  *
- * Outputs of `messageLimit` bytes or more would be cut off, so it also writes them to the log.
+ * Outputs of `messageLimit` bytes or more would be cut off, so it also writes them to the log. So it does with a
+ * failed program's termination message, where the outputs have taken its place.
  */
 const wrapper = (messageLimit: number): string => `logOutputs() {
   [ -s "$${outputVariable}" ] && size=$(wc -c <"$${outputVariable}") && [ $size -ge ${messageLimit} ] || return
@@ -36,6 +37,7 @@ trap stop TERM INT QUIT
 wait $!
 set -- $?
 trap '' TERM INT QUIT
+[ $1 = 0 ] || [ "$${outputVariable}" = ${usualMessagePath} ] || cat ${usualMessagePath} 2>/dev/null
 logOutputs
 exit $1`;
 

@@ -1,12 +1,19 @@
 // What a Job's own container wrote to $KUBESTEP_OUTPUT. Outputs that could not be read are unknown, and never empty.
 
 import type { Outputs } from '@kubestep/base';
-import { BadOutputs, parseOutputs } from '@kubestep/job-spec';
+import { BadOutputs, outputVariable, parseOutputs } from '@kubestep/job-spec';
 import type { ContainerStatus, JobView, Pod, Termination } from '@kubestep/watch';
 import type { JobCheckpoint } from './checkpoint.ts';
 import { allPods, exitOf } from './judge.ts';
 import type { JobAttempt } from './observer.ts';
-import { isCutOff, type OutputSources, readOutputs, terminationMessageLimit, UnreadOutputs } from './outputs.ts';
+import {
+  isCutOff,
+  type OutputSources,
+  outputsOnlyPath,
+  readOutputs,
+  terminationMessageLimit,
+  UnreadOutputs,
+} from './outputs.ts';
 
 /** `mistake`: they are unknown because of what the container wrote, and not because of what kubestep could see. */
 export type Written = { outputs: Outputs } | { unknown: string; mistake?: BadOutputs };
@@ -29,10 +36,17 @@ function terminationMessage(pod: Pod, container: string | undefined): string {
   return ['StartError', 'ContainerCannotRun', 'ContainerStatusUnknown'].includes(reason) ? '' : message;
 }
 
+/** A program's last words, such as a line of logfmt or JSON with a password in it, may well look like outputs. */
+function mayBeLastWords(pod: Pod, container: string | undefined): boolean {
+  const own = pod.spec.containers.find(({ name }) => name === container);
+  const isForOutputs = own && 'terminationMessagePath' in own && own.terminationMessagePath === outputsOnlyPath;
+  return !isForOutputs && lastExit(pod, container)?.exitCode !== 0 && terminationMessage(pod, container) !== '';
+}
+
 /** A container's termination message, unless that is the step's outputs. Many programs say there why they failed. */
 export function otherMessage(pod: Pod, container: string, checkpoint: JobCheckpoint): string {
   const message = terminationMessage(pod, container);
-  if (container !== checkpoint.container) return message;
+  if (container !== checkpoint.container || mayBeLastWords(pod, container)) return message;
   if (isCutOff(outputSources(pod, checkpoint))) return '';
   try {
     parseOutputs(message);
@@ -64,6 +78,11 @@ export async function outputsSoFar(view: JobView, attempt: JobAttempt): Promise<
     statusOf(pod, checkpoint.container)?.state?.running !== undefined ||
     lastExit(pod, checkpoint.container)?.reason === 'ContainerStatusUnknown';
   if (pods.some(isEndUnseen)) return { unknown: 'the end of its container was not seen' };
+  if (pods.some((pod) => mayBeLastWords(pod, checkpoint.container))) {
+    return {
+      unknown: `its termination message may be an error's text. A failed step keeps its outputs if its "script" or "command" names $${outputVariable}`,
+    };
+  }
   return readAll(pods, attempt);
 }
 
