@@ -138,6 +138,23 @@ describe.skipIf(!testCluster.own).concurrent('Jobs from what people have', () =>
     context.expect({ code, ran: box.lines() }).toEqual({ code: 0, ran: ['db://scratch'] });
   });
 
+  test('an envFrom that an earlier step makes is compared at the turn of its step', async (context) => {
+    const box = await witnessed(context);
+    await box.create(secret, workload('Deployment', { containers: [app] }));
+    const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'scratch' }, data: { DB: 'scratch' } };
+    const job = { from: 'deployment/orders', envFrom: [{ configMapRef: { name: 'scratch' } }], script: note('$DB') };
+    const steps = [
+      { id: 'make', apply: { manifest } },
+      { id: 'a', job },
+    ];
+    const { code, output } = await box.kubestep(['run', box.workflow({ steps })]);
+    context.expect({ code, output, ran: box.lines() }).toEqual({
+      code: 1,
+      output: context.expect.stringContaining('DB would come from deployment/orders, and not from ConfigMap "scratch"'),
+      ran: [],
+    });
+  });
+
   test("the Role that rbac prints can read the step's envFrom, and one that cannot is refused", async (context) => {
     const box = await witnessed(context);
     const scratch = { ...secret, metadata: { name: 'scratch' }, stringData: { DB: 'db://scratch' } };

@@ -99,9 +99,13 @@ function layersOf(
 /** For a Job that is to run. What the check before the run saw may have changed since, or was not yet known. */
 export function buildOrRefuse(...given: Parameters<typeof buildJob>): BuiltJob {
   const built = buildJob(...given);
-  const [message, ...details] = built.findings.flatMap((found) => (found.level === 'error' ? found.message : []));
-  if (message === undefined) return built;
-  throw new KubestepError('invalid', message, { details });
+  refuseErrors(built.findings);
+  return built;
+}
+
+export function refuseErrors(findings: readonly Finding[]): void {
+  const [message, ...details] = findings.flatMap((found) => (found.level === 'error' ? found.message : []));
+  if (message !== undefined) throw new KubestepError('invalid', message, { details });
 }
 
 function marksOf({ run, step, path, phase, attempt, round, key }: BuildContext): Metadata {

@@ -80,12 +80,15 @@ export async function checkReferences(
   return { findings, hasAccount };
 }
 
-/** In Kubernetes `env` beats `envFrom`, so the base's variables would silently win over those that the step brings. */
+/**
+ * In Kubernetes `env` beats `envFrom`, so the base's variables would silently win over those that the step brings.
+ * `context` is that of a check, whose steps share what they read.
+ */
 export async function hiddenVariables(
   api: Api,
   { manifest, rules }: BuiltJob,
   config: JobConfig,
-  context: CheckContext,
+  context?: CheckContext,
 ): Promise<Finding[]> {
   const own = manifest.spec.template.spec.containers.find(({ name }) => name === rules.container);
   if (!own || !(config.from || config.manifest)) return [];
@@ -126,8 +129,10 @@ function singleWriter(claim: string, { accessModes }: Summary, from: string): Fi
   return [{ level: 'note', message, path: ['from'] }];
 }
 
-const summaryOf = (api: Api, kind: string, name: string, context: CheckContext): ReturnType<typeof summarize> =>
-  memoize(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name));
+const summaryOf = (api: Api, kind: string, name: string, context?: CheckContext): ReturnType<typeof summarize> =>
+  context
+    ? memoize(context, `${kind} ${api.namespace}/${name}`, () => summarize(api, kind, name))
+    : summarize(api, kind, name);
 
 async function summarize(api: Api, kind: string, name: string): Promise<Summary | 'hidden' | undefined> {
   try {

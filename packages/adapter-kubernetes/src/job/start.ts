@@ -8,7 +8,7 @@ import { type Api, jobs } from '../api.ts';
 import { applyObject } from '../objects/apply-object.ts';
 import { dropPrepared, fingerprintOf, releasePrepared } from './ahead.ts';
 import { outOfReach } from './attach.ts';
-import { type BuiltJob, buildOrRefuse, deadlineField, type NamedJob, withDeadline } from './build.ts';
+import { type BuiltJob, buildOrRefuse, deadlineField, type NamedJob, refuseErrors, withDeadline } from './build.ts';
 import { type JobCheckpoint, jobName } from './checkpoint.ts';
 import { follow, storeRemoval } from './follow.ts';
 import { createAttachments, createJob, identify, launchStateAfter, releaseJob } from './launch.ts';
@@ -16,6 +16,7 @@ import { companionObjects, namespaceConflict } from './manifest-objects.ts';
 import type { AttemptMemory, PreparedJob } from './memory.ts';
 import { type JobAttempt, observing } from './observer.ts';
 import type { QuotaWait } from './quota.ts';
+import { hiddenVariables } from './references.ts';
 import { readSource, type SourceWorkload } from './source-workload.ts';
 
 type Context = StepContext<JobCheckpoint>;
@@ -55,6 +56,11 @@ async function planStart(
   const pass = (): Promise<void> => context.checkpoint(context.restored as JobCheckpoint);
   for (const object of companionObjects(config, context)) await applyObject(api.cluster, object, context, { pass });
   const source = await readSource(api, config.from);
+  // An earlier step may have made or named the sources of its variables.
+  if (config.envFrom && (config.from || config.manifest)) {
+    const built = buildOrRefuse(config, context, jobName(context, context.key), source);
+    refuseErrors(await hiddenVariables(api, built, config));
+  }
   if (!prepared || prepared.checkpoint.uid !== context.restored?.uid) return { source };
   const built = buildOrRefuse(config, context, prepared.checkpoint.name, source);
   return fingerprintOf(built) === prepared.fingerprint ? { source, unchanged: built } : { source };
