@@ -14,7 +14,7 @@ const failure = (code, message, more) => Object.assign(new Error(message), { cod
 /**
  * The engine's surroundings in memory. The step kind `work` goes on without its runner, as a Job does. Its config:
  * `name` for the log, `outputs`, `unread` (they are), `fails` (how many of its first runs do), `written` (the outputs of
- * a failure), `lost`, `ticks`, and `gate`, which holds it until `open(gate)`. Work also fails while its name is in
+ * a failure), `live`, `lost`, `ticks`, and `gate`, which holds it until `open(gate)`. Work also fails while its name is in
  * `broken`, or starts with an entry there that ends in `|`, and is lost while its name is in `vanishing`.
  */
 export function engineWorld() {
@@ -81,7 +81,7 @@ export function engineWorld() {
         const entry = { name: config.name };
         await live(false);
         works.set(context.key, entry);
-        await context.checkpoint({ key: context.key });
+        await context.checkpoint({ key: context.key }, { live: config.live });
         await live(false);
         if (entry.abandoned) throw failure('failed', 'a successor abandoned it');
         if (config.unread) context.outputsUnknown('its pod is gone');

@@ -31,7 +31,9 @@ const hasCleanedUp = ({ steps }: ItemAccount): boolean =>
 function holdOfStep(account: StepAccount, { irreversible }: StepOutline): Hold | undefined {
   const begun = [...account.items.values()].flatMap(({ works }) => works.filter((work) => !isSkipped(work)));
   if (irreversible && begun.length > 0) return { why: 'irreversible', path: pathOf(account), until: always };
-  const live = begun.find((work) => work.effect?.live && !outlineOf(work).kinds.undo && !outlineOf(work).kinds.cleanup);
+  const stays = (work: Work): boolean =>
+    !outlineOf(work).kinds.cleanup && (!outlineOf(work).kinds.undo || work.undo?.status === 'skipped');
+  const live = begun.find((work) => work.effect?.live && stays(work));
   return live && { why: 'live', path: pathOf(account), live: live.effect?.live, until: always };
 }
 

@@ -152,6 +152,17 @@ describe('undo', () => {
     expect(world.news()).toEqual(['up v1', 'up v2', 'check', 'down v2 to before-v2', 'down v1 to before-v1']);
   });
 
+  test.for([
+    ['no undo', undefined, []],
+    ['an undo', body('back'), ['back', 'down']],
+    ['an undo whose "if" is false', { if: 'false', ...body('back') }, []],
+  ])('what a live roll-out with %s needs', async ([, undo, undone]) => {
+    const world = engineWorld();
+    const rollOut = step('roll-out', { live: 'deployment/orders' }, { undo });
+    await world.run({ steps: [step('up', {}, { undo: body('down') }), rollOut, step('check', { fails: 1 })] });
+    expect(world.news()).toEqual(['up', 'roll-out', 'check', ...undone]);
+  });
+
   test('a failed step keeps what it wrote for its own undo and cleanup, and for no other step', async () => {
     const world = engineWorld();
     const failing = step(

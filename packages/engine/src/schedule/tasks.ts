@@ -5,6 +5,7 @@ import type { ChangeOf } from './changes.ts';
 import type { Action, EndedAttempt, Item, Reversal, RunState, Task, TaskNode } from './state.ts';
 import { touchAll, updateTask } from './tally.ts';
 import { accountOf, attemptsOf, blockOf, keptTask, newBlock, pending, roundOf, workOf } from './tree.ts';
+import { agendaOf } from './wrap-up.ts';
 
 export type TaskChange = ChangeOf<
   | ('group-opened' | 'kept' | 'task-ended' | 'rounds-resumed' | 'round-ended' | 'round-continued')
@@ -168,10 +169,12 @@ function ended(run: RunState, node: Item | Reversal, { outcome: given, start, at
   return node.task;
 }
 
-function leaveAgenda({ block, item }: Reversal): void {
+function leaveAgenda({ block, item, work }: Reversal): void {
   if (item) return;
+  block.tally.agenda.pop();
+  // A roll-out whose undo is skipped stays live, and holds what it needs.
+  if (work.effect?.live && work.undo?.status === 'skipped') block.tally.agenda = agendaOf(block);
   const { agenda, failedUndos } = block.tally;
-  agenda.pop();
   while (failedUndos > 0 && agenda.at(-1)?.phase === 'undo') agenda.pop();
   if (agenda.length === 0) touchAll(block);
   block.run.tally.changed.add(block);
