@@ -82,19 +82,28 @@ export const reportedBy = (group) => group.steps.findLast((step) => !step.gate &
 /** The docs leave open what outputs remain of items or rounds that failed. */
 export const isReadable = (step) => !step.continueOnError || (isWork(step) && !step.each && !step.rounds);
 
+const isOdd = (id) => /[13579]$/.test(id);
+
+/** Some steps that must hold what they need do so as a roll-out does. */
+export const isLive = (step) => step.irreversible && isWork(step) && !step.cleanup && isOdd(step.id);
+
 function workOf(step, byId) {
   const { id, edition, tag, env, reads, watches, each, rounds, once, undo, cleanup, retry } = step;
   const status = watches && `steps.${watches}.status${hasPlainStatus(byId.get(watches)) ? '' : " == 'failed'"}`;
   const inputs = {
     of: edition ? `${id}.${edition}` : id,
     tag: tag || once === 'tag' ? expression('params.tag') : undefined,
-    env: env ? expression('env.STAGE') : undefined,
+    env: env ? expression(isOdd(id) ? 'env["STA" + "GE"]' : 'env.STAGE') : undefined,
     read: reads && valueFrom(byId.get(reads)),
     saw: status && expression(status),
   };
   const reversal = { tag: expression('params.tag') };
   return {
-    act: { inputs, after: rounds && expression('previous.?serial.orValue(0)') },
+    act: {
+      inputs,
+      live: isLive(step) ? 'deployment/orders' : undefined,
+      after: rounds && expression('previous.?serial.orValue(0)'),
+    },
     repeat: rounds && { until: `outputs.round >= ${rounds}` },
     once: once && (once === 'tag' ? expression('params.tag') : true),
     retry: retry && { attempts: 2, delay: '1ms' },
@@ -119,6 +128,7 @@ function blockOf({ steps, last }, byId) {
         if: when && (when === 'flag' ? 'params.flag' : `steps.${when}.outputs.?on.orValue(false)`),
         forEach: each && (lists[each] ?? expression(`steps.${each}.outputs.?list.orValue([])`)),
         ...Object.fromEntries(asWritten.map((key) => [key, step[key]])),
+        ...(isLive(step) && { irreversible: undefined }),
         ...(step.gate && { approve: 'Go on?' }),
         ...(step.steps && { outputs: { value: reported ? valueFrom(reported) : 'none' }, ...blockOf(step, byId) }),
         ...(isWork(step) && workOf(step, byId)),

@@ -1,5 +1,5 @@
 // The rules for starting a body. Like all of the oracle's rules, they yield a `[kind, text]` for each fault.
-import { chainTo, isWithin, needsAt, stepsIn } from './file.ts';
+import { chainTo, isLive, isWithin, needsAt, stepsIn } from './file.ts';
 import { wantedBy } from './wanted.ts';
 
 export const sizeOf = (share, total) =>
@@ -155,7 +155,8 @@ function* undoFaults(database, { path, step, config, target, run, release, comma
   }
   for (const other of database.attempts.filter((one) => one.phase === 'do' && one.run === run)) {
     const holder = chainTo(other.release.file, other.path).find((link) => link.step.irreversible);
-    if (!holder) continue;
+    // A person may say that a roll-out is not in place.
+    if (!holder || (isLive(holder.step) && other.piece.attempts.some(({ isResolved }) => isResolved))) continue;
     const isHeld = isWithin(path, holder.path) || (other.basis.includes(piece) && !other.step.isFinally);
     if (
       isHeld ||

@@ -121,7 +121,7 @@ export class Runner {
     };
     checkAlive();
     this.#works.set(context.key, work);
-    await context.checkpoint({});
+    await context.checkpoint({}, { live: config.live });
     checkAlive();
     const attempt = this.database.describe(life.command, config, context);
     this.onStart(attempt);
