@@ -142,7 +142,7 @@ describe.skipIf(!testCluster.own).concurrent('stored logs', () => {
       });
       seen.push(await inTheOpen(box));
     }
-    expect(seen[0]).toContain('Last seen:');
+    expect(seen[0]).toContain('timed out after');
     expect(seen.join().match(/.{0,200}(connecting|-password)/g)).toBeNull();
     const { items } = await box.get('secrets', '-l', 'kubestep/record=logs');
     const stored = items.map(({ data }) => Buffer.from(data.record, 'base64').toString());
