@@ -86,10 +86,11 @@ export function carryOnRefusals(
 ): Refusal[] {
   const command = (more: Partial<RunCommand>): RunCommand => again(workflow.name, request, more);
   const changed = items.filter(({ verdict }) => verdict.action === 'ended' && verdict.hasOtherInputs);
-  const unnamed = [...new Set(changed.map(({ account }) => outlinePathOf(account.step)))].map(
-    (path): Outdated => ({ path, name: anyVariable, isGate: false }),
-  );
-  const outdated = maySucceed(run) ? [...outdatedSteps(run, workflow, request), ...unnamed] : [];
+  const named = outdatedSteps(run, workflow, request);
+  const unnamed = [...new Set(changed.map(({ account }) => outlinePathOf(account.step)))]
+    .filter((path) => !named.some((one) => one.path === path))
+    .map((path): Outdated => ({ path, name: anyVariable, isGate: false }));
+  const outdated = maySucceed(run) ? [...named, ...unnamed] : [];
   if (outdated.length > 0) {
     const keep: Advice = {
       text: 'Or, if what was done still holds',

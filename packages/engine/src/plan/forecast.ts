@@ -14,7 +14,7 @@ import { asksMore } from './demands.ts';
 import { givingOf, marksOf, willChange } from './effects.ts';
 import { type Context, type Frame, type Giving, merged, placeOf, type Spot, type Upstream } from './frame.ts';
 import { hasOtherEnv, judge } from './judge.ts';
-import type { ItemPlan, StepPlan } from './step-plan.ts';
+import { allSteps, type ItemPlan, type StepPlan } from './step-plan.ts';
 import { isToRun, keptAsItIs, type Verdict } from './verdict.ts';
 
 /** What the steps after one ask of it, and what the try under way has made of it. */
@@ -165,6 +165,11 @@ export class Forecast {
         scope,
         node?.type === 'group' ? node.block : undefined,
       );
+      // A group that was kept whole has its steps judged afresh.
+      if (begun?.action === 'ended' && node?.type === 'group' && !node.block)
+        begun.hasOtherInputs = allSteps(plan.inner ?? []).some(({ items }) =>
+          items.some(({ verdict }) => 'reason' in verdict && verdict.reason?.why === 'inputs'),
+        );
       return begun ? { ...plan, verdict: begun, runs: plan.runs && !hasEnded } : plan;
     }
     const given = { ...setting, frame, step, outline };

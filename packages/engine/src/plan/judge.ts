@@ -126,7 +126,7 @@ export function hasOtherEnv(
     !isInPlace(work) ||
     outline.finally ||
     frame.inFinally ||
-    work.start.try !== lastTry(work.account.step.ledger).number
+    (step.once && work.start.try !== lastTry(work.account.step.ledger).number)
   )
     return false;
   if (!step.body.reads.env.includes(anyVariable) || namedBy(context.definition.keep, spot)) return false;

@@ -103,7 +103,18 @@ export function planCommand(input: PlanInput): CommandPlan {
   plan.refusals.unshift(...flagRefusals(workflow, request, all));
   plan.warnings.push(...warningsAbout(items, stored.history));
   if (choice.type === 'carry-on')
-    return { ...plan, refusals: [...plan.refusals, ...carryOnRefusals(choice.run, workflow, request, items)] };
+    return {
+      ...plan,
+      refusals: [
+        ...plan.refusals,
+        ...carryOnRefusals(
+          choice.run,
+          workflow,
+          request,
+          all.flatMap((step) => step.items),
+        ),
+      ],
+    };
   plan.refusals.push(...verdictRefusals(workflow.name, request, items, before?.id));
   if (!before) {
     const failed = stored.runs.get(repeatedBy(input, stored.history) ?? '');
