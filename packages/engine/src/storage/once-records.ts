@@ -37,20 +37,15 @@ function otherReading(item: Json): Json[] {
 }
 
 export async function findObject(records: Records, id: OnceId, signal?: AbortSignal): Promise<FoundOnce> {
-  const found = await Promise.all(
-    onceNames(id).map(async (name) => {
-      const stored = await records.read<OnceRecord>(name, signal);
-      return {
-        name,
-        record: stored?.data,
-        version: stored?.version,
-        isOld: !!stored && stored.format !== presentFormat,
-      };
-    }),
-  );
-  return (
-    found.find(({ record }) => !isUnclaimed(record)) ?? found.find(({ record }) => record) ?? (found[0] as FoundOnce)
-  );
+  const found: FoundOnce[] = [];
+  for (const name of onceNames(id)) {
+    const stored = await records.read<OnceRecord>(name, signal);
+    const isOld = !!stored && stored.format !== presentFormat;
+    const one = { name, record: stored?.data, version: stored?.version, isOld };
+    if (!isUnclaimed(one.record)) return one;
+    found.push(one);
+  }
+  return found.find(({ record }) => record) ?? (found[0] as FoundOnce);
 }
 
 /** A record goes into the archive before its object goes, so the archive is read last. */
