@@ -246,7 +246,7 @@ export class Player {
   async #explainMoves(choice) {
     const file = structuredClone(this.release.file);
     const moved = stepsIn(file).filter(({ wasMoved, once, movedFrom }) => wasMoved && once && !movedFrom);
-    if (moved.length === 0) return false;
+    if (moved.length === 0) return this.#explainMovesBack(file);
     const [{ id }] = moved;
     const session = this.runner.session();
     const isAllEnded = [...this.database.runs.values()].every(({ status }) => status);
@@ -265,5 +265,14 @@ export class Player {
     for (const step of moved) step.movedFrom = step.id;
     this.#toldOfMoves.set(this.wish.file, file);
     return true;
+  }
+
+  /** An earlier file has come back, after a step ran in the group that it had moved to. */
+  #explainMovesBack(file) {
+    const ranAt = ({ id }) => this.database.pieces.findLast(({ step }) => step.id === id && step.wasMoved)?.path;
+    const back = file.steps.filter((step) => step.once && !step.each && !step.movedFrom && ranAt(step));
+    for (const step of back) step.movedFrom = ranAt(step);
+    if (back.length > 0) this.#toldOfMoves.set(this.wish.file, file);
+    return back.length > 0;
   }
 }
